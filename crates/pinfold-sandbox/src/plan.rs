@@ -1,0 +1,23 @@
+//! What a confined command may touch, as data.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pinfold_glob::PathSet;
+
+/// What a confined command may touch. By default it reads every file, and writes only to a private
+/// temp folder. Every path is absolute.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// Folders and files that may be changed. One that doesn't exist is skipped.
+    pub writable: Vec<PathBuf>,
+    /// A path that any of these covers can't be read, changed, moved, removed or created.
+    pub hidden: Vec<PathSet>,
+    /// A path that any of these covers can't be changed, moved, removed or created.
+    pub read_only: Vec<PathSet>,
+    /// Paths that stay readable even if they lie in one of the host's temp folders, which the
+    /// private one otherwise replaces. `hidden` still applies to them.
+    pub needed: Vec<PathBuf>,
+    /// Variables that the command can't see, not even through `/proc`.
+    pub removed_variables: Vec<OsString>,
+}

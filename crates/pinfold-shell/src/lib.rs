@@ -1,0 +1,3 @@
+//! Shell text to effects.
+
+pub mod syntax;
