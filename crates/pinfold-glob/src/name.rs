@@ -93,6 +93,19 @@ impl NamePattern {
         self.as_literal().filter(|_| self.case == Case::Exact)
     }
 
+    /// The letter that a match starts with, in lower case, unless it starts outside ASCII.
+    /// `None` if there is no one such letter.
+    pub fn initial(&self) -> Option<u8> {
+        let first = match &self.shape {
+            Shape::Literal(name) => name.chars().next()?,
+            Shape::Wild(tokens) => match tokens.first()? {
+                Token::Char(char) => *char,
+                _ => return None,
+            },
+        };
+        first.is_ascii().then(|| first.to_ascii_lowercase() as u8)
+    }
+
     /// Whether `name` matches.
     pub fn matches(&self, name: &str) -> bool {
         match (&self.shape, self.case) {

@@ -79,6 +79,13 @@ impl PathPattern {
         Self { segments, folders_only: self.folders_only }
     }
 
+    /// The segments from index `next` on, anchored at `folder`.
+    pub(crate) fn rest_under(&self, folder: &Path, next: usize) -> Self {
+        let mut segments = Self::exact(folder).segments;
+        segments.extend(self.segments.iter().skip(next).cloned());
+        Self { segments, folders_only: self.folders_only }
+    }
+
     fn fixed_names(&self) -> impl Iterator<Item = &str> {
         self.segments.iter().map_while(|segment| match segment {
             Segment::Name(name) => name.as_literal(),

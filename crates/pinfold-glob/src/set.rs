@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Component, Path};
 
-use crate::{PathPattern, Segment};
+use crate::{NamePattern, PathPattern, Segment};
 
 /// What a pattern does to the paths that it matches. Where several match one path, the last counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,8 +113,39 @@ impl PathSet {
         Some(names)
     }
 
+    /// Every name pattern that the next step from `at` tries. Names that match none step alike.
+    pub fn next_names<'a>(&'a self, at: &Cursor) -> impl Iterator<Item = &'a NamePattern> {
+        at.live.iter().filter_map(|&(index, next)| {
+            first_name(self.entries.get(index)?.0.segments().get(next..)?).map(|(name, _)| name)
+        })
+    }
+
+    /// Whether a covering pattern singles out the entry `name` as a folder on its way, as
+    /// `**/.git/config` does `.git`. Being one of the folders of a first `**` doesn't count.
+    pub fn leads_to_cover(&self, at: &Cursor, name: &OsStr) -> bool {
+        let name = name.to_string_lossy();
+        at.live.iter().any(|&(index, next)| {
+            let Some((pattern, Effect::Cover)) = self.entries.get(index) else { return false };
+            let Some((before, rest)) = pattern.segments().split_at_checked(next) else {
+                return false;
+            };
+            (rest.first() == Some(&Segment::AnyDepth) && before.contains(&Segment::AnyDepth))
+                || first_name(rest).is_some_and(|(wanted, last)| !last && wanted.matches(&name))
+        })
+    }
+
+    /// The set that covers at and below `path` what this one covers at and below `at`.
+    pub fn moved_below(&self, at: &Cursor, path: &Path) -> Self {
+        let itself = at.covered_by.map(|_| (PathPattern::exact(path), Effect::Cover));
+        let below = at.live.iter().filter_map(|&(index, next)| {
+            let (pattern, effect) = self.entries.get(index)?;
+            Some((pattern.rest_under(path, next), *effect))
+        });
+        itself.into_iter().chain(below).collect()
+    }
+
     /// The next segment of each live pattern that would change the answer if it matched.
-    fn deciding<'a>(&'a self, at: &Cursor) -> impl Iterator<Item = &'a Segment> {
+    pub fn deciding<'a>(&'a self, at: &Cursor) -> impl Iterator<Item = &'a Segment> {
         let wanted = if at.covered_by.is_some() { Effect::Reopen } else { Effect::Cover };
         at.live.iter().filter_map(move |&(index, next)| {
             let (pattern, effect) = self.entries.get(index)?;
@@ -152,6 +183,16 @@ impl PathSet {
             }
         }
         covered_by
+    }
+}
+
+/// The first name in `segments`, and whether it is the last segment.
+fn first_name(segments: &[Segment]) -> Option<(&NamePattern, bool)> {
+    match segments {
+        [Segment::Name(name), rest @ ..] | [Segment::AnyDepth, Segment::Name(name), rest @ ..] => {
+            Some((name, rest.is_empty()))
+        }
+        _ => None,
     }
 }
 
@@ -200,6 +241,17 @@ mod tests {
         let set = set(&[("**/.claude/worktrees", Reopen), ("**/.claude", Cover)]);
         assert!(covers(&set, "/p/.claude/a") && covers(&set, "/p/.claude/worktrees/w/.claude/a"));
         assert!(!covers(&set, "/p/.claude/worktrees/w/a"));
+    }
+
+    #[test]
+    fn a_folder_on_the_way_can_be_moved_elsewhere() {
+        let set = set(&[("**/.git/config", Cover), ("**/.git/modules/**/config", Cover)]);
+        let at = |path| set.cursor_at(Path::new(path), true);
+        assert!(set.leads_to_cover(&at("/p/a"), OsStr::new(".git")));
+        assert!(set.leads_to_cover(&at("/p/.git/modules"), OsStr::new("any")));
+        assert!(!set.leads_to_cover(&at("/p/a"), OsStr::new("any")));
+        let moved = set.moved_below(&at("/p/.git"), Path::new("/q"));
+        assert!(covers(&moved, "/q/config") && !covers(&moved, "/q/HEAD"));
     }
 
     #[test]

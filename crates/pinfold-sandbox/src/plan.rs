@@ -20,4 +20,6 @@ pub struct Plan {
     pub needed: Vec<PathBuf>,
     /// Variables that the command can't see, not even through `/proc`.
     pub removed_variables: Vec<OsString>,
+    /// Works as on a kernel whose Landlock ABI is at most this, to prove that the promises hold there.
+    pub landlock_abi_limit: Option<u32>,
 }

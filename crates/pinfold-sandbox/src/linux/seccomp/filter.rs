@@ -1,0 +1,125 @@
+//! Which system calls are refused, and which go to the broker.
+
+use libc::c_long;
+
+use super::bpf::Field::{Architecture, Argument, Number};
+use super::bpf::{Label, Program};
+use crate::linux::host::Features;
+
+#[cfg(target_arch = "x86_64")]
+const NATIVE: u32 = 0xc000_003e;
+#[cfg(target_arch = "aarch64")]
+const NATIVE: u32 = 0xc000_00b7;
+/// Marks the x32 entry, which shares x86-64's architecture value.
+const X32_BIT: i32 = 0x4000_0000;
+const SOCKET_TYPE_MASK: u32 = 0xf;
+
+/// These make names. Landlock refuses whatever way of doing so is missing here.
+const BROKERED: &[c_long] = &[
+    libc::SYS_bind,
+    libc::SYS_linkat,
+    libc::SYS_mkdirat,
+    libc::SYS_mknodat,
+    libc::SYS_openat2,
+    crate::linux::broker::SYS_RENAMEAT,
+    libc::SYS_renameat2,
+    libc::SYS_symlinkat,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_creat,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_link,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_mkdir,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_mknod,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_rename,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_symlink,
+];
+
+/// A filter can't see what these are asked to do. Programs fall back when they are missing.
+const MISSING: &[c_long] = &[
+    libc::SYS_clone3,
+    libc::SYS_io_uring_enter,
+    libc::SYS_io_uring_register,
+    libc::SYS_io_uring_setup,
+];
+
+/// These reach what no namespace separates, or large parts of the kernel that no build needs.
+const REFUSED: &[c_long] = &[
+    libc::SYS_add_key,
+    libc::SYS_bpf,
+    libc::SYS_keyctl,
+    libc::SYS_open_by_handle_at,
+    libc::SYS_perf_event_open,
+    libc::SYS_request_key,
+    libc::SYS_setns,
+    libc::SYS_syslog,
+    libc::SYS_userfaultfd,
+];
+
+pub fn filter(features: Features) -> Vec<libc::sock_filter> {
+    let mut program = Program::default();
+    let error = |errno: i32| libc::SECCOMP_RET_ERRNO | errno as u32;
+    let allow = program.verdict(libc::SECCOMP_RET_ALLOW);
+    let broker = program.verdict(libc::SECCOMP_RET_USER_NOTIF);
+    let refuse = program.verdict(error(libc::EPERM));
+    let missing = program.verdict(error(libc::ENOSYS));
+    let kill = program.verdict(libc::SECCOMP_RET_KILL_PROCESS);
+
+    let mut calls = Vec::new();
+    for (numbers, verdict) in [(BROKERED, broker), (MISSING, missing), (REFUSED, refuse)] {
+        calls.extend(numbers.iter().map(|number| (*number, verdict)));
+    }
+    calls.push((libc::SYS_openat, program.if_any_bit(Argument(2), libc::O_CREAT, broker, allow)));
+    #[cfg(target_arch = "x86_64")]
+    calls.push((libc::SYS_open, program.if_any_bit(Argument(1), libc::O_CREAT, broker, allow)));
+
+    let new_namespace = program.if_any_bit(Argument(0), libc::CLONE_NEWUSER, refuse, allow);
+    calls.extend([(libc::SYS_clone, new_namespace), (libc::SYS_unshare, new_namespace)]);
+
+    // The first two type into the terminal, for the user's shell to read; the third breaks it.
+    let requests = [libc::TIOCSTI, libc::TIOCLINUX, libc::TIOCSETD].map(|it| (it as u32, refuse));
+    calls.push((libc::SYS_ioctl, program.switch(Argument(1), &requests, allow)));
+
+    let socket = sockets(&mut program, features, allow, refuse);
+    calls.extend([(libc::SYS_socket, socket), (libc::SYS_socketpair, socket)]);
+    if !features.scoped_unix_sockets {
+        calls.push((libc::SYS_connect, broker));
+    }
+    if !features.scoped_signals {
+        calls.push((libc::SYS_kill, program.switch(Argument(0), &[(0, broker)], allow)));
+    }
+
+    let calls: Vec<_> = calls.into_iter().map(|(number, label)| (number as u32, label)).collect();
+    let by_number = program.switch(Number, &calls, allow);
+    let native = program.if_any_bit(Number, X32_BIT, missing, by_number);
+    program.switch(Architecture, &[(NATIVE, native)], kill);
+    program.finish()
+}
+
+/// Allows TCP, UDP, Unix sockets and route lookups. Others, such as vsock, ignore the namespace.
+fn sockets(program: &mut Program, features: Features, allow: Label, refuse: Label) -> Label {
+    let mut choose = |argument, mask, cases: &[(i32, Label)]| {
+        let cases: Vec<_> = cases.iter().map(|(value, label)| (*value as u32, *label)).collect();
+        program.masked_switch(Argument(argument), mask, &cases, refuse)
+    };
+    let tcp = choose(2, u32::MAX, &[(0, allow), (libc::IPPROTO_TCP, allow)]);
+    let udp = choose(2, u32::MAX, &[(0, allow), (libc::IPPROTO_UDP, allow)]);
+    let inet = choose(1, SOCKET_TYPE_MASK, &[(libc::SOCK_STREAM, tcp), (libc::SOCK_DGRAM, udp)]);
+    let netlink = choose(2, u32::MAX, &[(libc::NETLINK_ROUTE, allow)]);
+    // A datagram names its receiver with each message, where the broker doesn't see it.
+    let unix = if features.scoped_unix_sockets {
+        allow
+    } else {
+        choose(1, SOCKET_TYPE_MASK, &[(libc::SOCK_STREAM, allow), (libc::SOCK_SEQPACKET, allow)])
+    };
+    let families = [
+        (libc::AF_UNIX, unix),
+        (libc::AF_INET, inet),
+        (libc::AF_INET6, inet),
+        (libc::AF_NETLINK, netlink),
+    ];
+    choose(0, u32::MAX, &families)
+}

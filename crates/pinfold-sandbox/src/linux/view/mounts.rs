@@ -1,0 +1,212 @@
+//! Carries a list of layers out, in place: nothing is unmounted, since each unmount waits for RCU.
+
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{self, CWD, FileType, Mode, OFlags};
+use rustix::io::Errno;
+use rustix::mount::{MountAttrFlags, MountFlags, mount};
+use rustix::process::umask;
+
+use super::devices::Devices;
+use super::layers::{Content, Layer};
+use super::mount_calls::{NO_DEVICES, READ_ONLY, attach, copy_tree, restrict};
+use crate::Error;
+use crate::linux::descriptors::{Descriptors, Reopened};
+use crate::linux::host;
+use crate::linux::sys::{Step, handle};
+
+/// Where the stock is mounted. The sandbox's own `/proc` then covers it.
+const STOCK: &str = "/proc";
+const HIDDEN_FILE: &str = "file";
+const HIDDEN_FOLDER: &str = "folder";
+/// A hidden folder with something reopened in it can be passed through, but not listed.
+const PASS_THROUGH: Mode = Mode::from_raw_mode(0o111);
+
+#[derive(Default)]
+pub struct Mounted {
+    pub writable_folders: Vec<OwnedFd>,
+    pub writable_files: Vec<OwnedFd>,
+    pub reopened: Vec<Reopened>,
+}
+
+pub fn apply(layers: &[Layer], descriptors: &Descriptors) -> Result<Mounted, Error> {
+    // 1. Copy what stays writable or usable as a device, while it still is.
+    let root = handle(CWD, "/", OFlags::empty()).step("open the root folder")?;
+    match restrict(&root, MountAttrFlags::MOUNT_ATTR_NOSUID) {
+        Err(errno @ (Errno::PERM | Errno::ACCESS)) => return Err(host::no_namespaces(errno)),
+        other => other.step("detach its mounts from the host's")?,
+    }
+    let writable = layers.iter().map(copy_if_writable).collect::<Result<Vec<_>, _>>()?;
+    let devices = Devices::copy(descriptors.terminal().as_deref()).step("copy device nodes")?;
+
+    // 2. Make the host's whole tree read-only.
+    restrict(&root, READ_ONLY | NO_DEVICES).step("make the host's files read-only")?;
+    let reopened = descriptors.reopen_files().step("reopen inherited files")?;
+
+    // 3. Mount the layers, from the top down.
+    let callers_umask = umask(Mode::empty());
+    let mut builder = Builder {
+        stock: mount_stock().step("mount a tmpfs")?,
+        stock_folders: 0,
+        devices,
+        above: Vec::new(),
+        mounted: Mounted { reopened, ..Mounted::default() },
+    };
+    for (index, (layer, copy)) in layers.iter().zip(writable).enumerate() {
+        let has_inner =
+            layers.get(index + 1).is_some_and(|next| next.path.starts_with(&layer.path));
+        match builder.add(layer, copy, has_inner) {
+            // Removed since the survey, as by a build that runs alongside.
+            Err(Errno::NOENT) if matches!(layer.content, Content::Hidden | Content::ReadOnly) => {}
+            Err(Errno::PERM) if layer.content == Content::Processes => {
+                return Err(host::no_private_proc());
+            }
+            Err(Errno::NOSPC) => return Err(too_many(layers)),
+            other => other.step(format_args!("mount {}", layer.path.display()))?,
+        }
+    }
+    umask(callers_umask);
+    Ok(builder.mounted)
+}
+
+fn copy_if_writable(layer: &Layer) -> Result<Option<OwnedFd>, Error> {
+    if layer.content != Content::Writable {
+        return Ok(None);
+    }
+    let copy = copy_tree(CWD, &layer.path).and_then(|copy| {
+        let is_device = layer.path.starts_with("/dev") && !layer.path.starts_with("/dev/shm");
+        if !is_device {
+            restrict(&copy, NO_DEVICES)?;
+        }
+        Ok(Some(copy))
+    });
+    copy.step(format_args!("keep {} writable", layer.path.display()))
+}
+
+/// Mounts the one tmpfs from which all masks, temp folders and `/dev` are cut.
+fn mount_stock() -> Result<OwnedFd, Errno> {
+    mount("tmpfs", STOCK, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, None)?;
+    let stock = handle(CWD, STOCK, OFlags::empty())?;
+    fs::mknodat(&stock, HIDDEN_FILE, FileType::RegularFile, Mode::empty(), 0)?;
+    fs::mkdirat(&stock, HIDDEN_FOLDER, Mode::empty())?;
+    Ok(stock)
+}
+
+fn too_many(layers: &[Layer]) -> Error {
+    Error::Unsupported {
+        missing: format!("the rules need {} mounts, more than the kernel allows", layers.len()),
+        fix: "name folders instead of the files in them, or raise the sysctl fs.mount-max".into(),
+    }
+}
+
+struct Builder<'a> {
+    stock: OwnedFd,
+    stock_folders: usize,
+    devices: Devices,
+    /// The layers around the present one, outermost first.
+    above: Vec<Outer<'a>>,
+    mounted: Mounted,
+}
+
+struct Outer<'a> {
+    layer: &'a Layer,
+    /// What the layer covers. Below the outermost one, that is the host's read-only tree.
+    covered: OwnedFd,
+    /// Its folder in the stock, where inner layers need something to be mounted on.
+    in_stock: Option<PathBuf>,
+}
+
+impl<'a> Builder<'a> {
+    fn add(
+        &mut self,
+        layer: &'a Layer,
+        copy: Option<OwnedFd>,
+        has_inner: bool,
+    ) -> Result<(), Errno> {
+        let path = layer.path.as_path();
+        while self.above.pop_if(|outer| !path.starts_with(&outer.layer.path)).is_some() {}
+        self.make_mount_point(layer)?;
+        if layer.content == Content::Processes {
+            // Read-only, since uid 0 needs no capability to write to /proc/sys.
+            let flags =
+                MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+            return mount("proc", path, "proc", flags, None);
+        }
+        let covered = has_inner.then(|| handle(CWD, path, OFlags::NOFOLLOW)).transpose()?;
+        let in_stock = match layer.content {
+            Content::Temp => Some(self.new_stock_folder(Mode::from_raw_mode(0o1777))?),
+            Content::Devices => Some(self.new_stock_folder(Mode::from_raw_mode(0o755))?),
+            Content::Hidden if has_inner => Some(self.new_stock_folder(PASS_THROUGH)?),
+            _ => None,
+        };
+        let tree = match (copy, &in_stock, layer.content) {
+            (Some(copy), _, _) => copy,
+            (_, Some(folder), _) => copy_tree(&self.stock, folder)?,
+            (_, _, Content::Hidden) if layer.kind.is_dir() => {
+                copy_tree(&self.stock, HIDDEN_FOLDER)?
+            }
+            (_, _, Content::Hidden) => copy_tree(&self.stock, HIDDEN_FILE)?,
+            _ => self.copy_from_host(path)?,
+        };
+        if layer.content == Content::Hidden {
+            restrict(&tree, READ_ONLY)?;
+        }
+        attach(&tree, path)?;
+        match layer.content {
+            Content::Devices => {
+                self.devices.fill(&tree)?;
+                self.mounted.writable_files.push(tree);
+            }
+            Content::Writable | Content::Temp if layer.kind.is_dir() => {
+                self.mounted.writable_folders.push(tree);
+            }
+            Content::Writable => self.mounted.writable_files.push(tree),
+            _ => {}
+        }
+        self.above.extend(covered.map(|covered| Outer { layer, covered, in_stock }));
+        Ok(())
+    }
+
+    /// Copying looks at every mount on the source's, so copying from the tree that is being built
+    /// would take quadratic time.
+    fn copy_from_host(&self, path: &Path) -> Result<OwnedFd, Errno> {
+        match self.above.first() {
+            Some(outer) => copy_tree(&outer.covered, outer.relative(path)?),
+            None => copy_tree(CWD, path),
+        }
+    }
+
+    fn new_stock_folder(&mut self, mode: Mode) -> Result<PathBuf, Errno> {
+        self.stock_folders += 1;
+        let name = PathBuf::from(self.stock_folders.to_string());
+        fs::mkdirat(&self.stock, &name, mode)?;
+        Ok(name)
+    }
+
+    fn make_mount_point(&self, layer: &Layer) -> Result<(), Errno> {
+        let Some(outer @ Outer { in_stock: Some(folder), .. }) = self.above.last() else {
+            return Ok(());
+        };
+        let mut point = folder.clone();
+        let mut names = outer.relative(&layer.path)?.iter().peekable();
+        while let Some(name) = names.next() {
+            point.push(name);
+            let made = if names.peek().is_some() || layer.kind.is_dir() {
+                fs::mkdirat(&self.stock, &point, PASS_THROUGH)
+            } else {
+                fs::mknodat(&self.stock, &point, FileType::RegularFile, Mode::empty(), 0)
+            };
+            if made != Err(Errno::EXIST) {
+                made?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Outer<'_> {
+    fn relative<'p>(&self, path: &'p Path) -> Result<&'p Path, Errno> {
+        path.strip_prefix(&self.layer.path).map_err(|_| Errno::INVAL)
+    }
+}

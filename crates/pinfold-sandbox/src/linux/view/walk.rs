@@ -1,0 +1,306 @@
+//! One walk down the host's tree, going only where the rules can match.
+
+use std::cell::OnceCell;
+use std::ffi::{OsStr, OsString};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use pinfold_glob::Segment;
+use rustix::fs::{self, Access, AtFlags, CWD, FileType, OFlags};
+use rustix::io::Errno;
+
+use super::anchors::Anchors;
+use super::hard_links::HardLinks;
+use super::layers::Marks;
+use crate::linux::rules::{Guard, Position, Rules};
+use crate::linux::sys::{Lister, handle, kind_of, lstat};
+
+/// How many entries of a guarded folder outside the writable ones are checked for other names.
+/// That is all of `~/.ssh`, without reading a whole browser profile at each start.
+const ALLOWANCE: usize = 128;
+/// Below this, an entry's path could be too long to mount on.
+const LONGEST_FOLDER_PATH: usize = 4096 - 257;
+
+/// A symlink that is guarded, or lies on the way to a guarded path.
+pub struct GuardedLink {
+    pub path: PathBuf,
+    pub parent: Position,
+}
+
+pub struct Walk<'a> {
+    rules: &'a Rules<'a>,
+    anchors: &'a Anchors,
+    marks: &'a mut Marks,
+    hard_links: &'a mut HardLinks,
+    links: Vec<GuardedLink>,
+    lister: Lister,
+    path: PathBuf,
+    allowance: usize,
+}
+
+/// A position, with what makes it cheap to pass the many names that no pattern mentions.
+struct Place {
+    position: Position,
+    guard: Option<Guard>,
+    /// A bit for each ASCII letter that a pattern here can start with.
+    initials: OnceCell<u128>,
+    /// The place of a subfolder that no pattern mentions, or `None` if that is this one again.
+    plain_subfolder: OnceCell<Option<Box<Place>>>,
+}
+
+/// What has to be looked at in a folder.
+#[derive(Default)]
+struct Search {
+    names: Vec<OsString>,
+    /// The strictest guard whose matches only a listing finds.
+    listing_for: Option<Guard>,
+    /// Whether its entries are guarded, and are to be checked for other names.
+    inspect: bool,
+}
+
+type Entries = Vec<(OsString, FileType)>;
+
+impl<'a> Walk<'a> {
+    /// Marks each path where a set starts or stops covering, and returns the symlinks to follow.
+    pub fn run(
+        rules: &'a Rules,
+        anchors: &'a Anchors,
+        marks: &'a mut Marks,
+        hard_links: &'a mut HardLinks,
+    ) -> Vec<GuardedLink> {
+        let path = PathBuf::from("/");
+        let root = Place::new(rules, rules.at_folder(&path));
+        for (guard, _, cursor) in rules.each(&root.position) {
+            marks.at(&path, FileType::Directory).count(guard, cursor.covered_by().is_some().into());
+        }
+        let (links, lister) = (Vec::new(), Lister::new());
+        let mut walk =
+            Self { rules, anchors, marks, hard_links, links, lister, path, allowance: 0 };
+        walk.folder(CWD, OsStr::new("/"), &root, false);
+        walk.links
+    }
+
+    /// Searches the folder `name`, which is at `self.path`.
+    fn folder(&mut self, parent: BorrowedFd, name: &OsStr, at: &Place, writable: bool) {
+        let writable = writable || self.is_one_of(&self.anchors.writable);
+        let search = self.search(at, writable);
+        if search.names.is_empty() && search.listing_for.is_none() && !search.inspect {
+            return;
+        }
+        let Some((folder, mut entries)) = self.read(parent, name, at, &search) else { return };
+        // Files first, so that the allowance goes to those nearest the top.
+        entries.sort_by_key(|(_, kind)| kind.is_dir());
+        for (name, kind) in entries {
+            self.path.push(&name);
+            let inspect = search.inspect && (writable || self.allowance > 0);
+            self.allowance = self.allowance.saturating_sub(1);
+            self.entry(folder.as_fd(), &name, kind, at, writable, inspect);
+            self.path.pop();
+        }
+    }
+
+    fn entry(
+        &mut self,
+        folder: BorrowedFd,
+        name: &OsStr,
+        kind: FileType,
+        parent: &Place,
+        writable: bool,
+        inspect: bool,
+    ) {
+        let rules = self.rules;
+        let stepped;
+        let mentioned = parent.may_mention(rules, name);
+        let at = if mentioned {
+            // A link is judged as the folder that it may lead to.
+            let as_folder = kind.is_dir() || kind.is_symlink();
+            stepped = Place::new(rules, rules.step(&parent.position, name, as_folder));
+            &stepped
+        } else {
+            parent.plain_subfolder(rules)
+        };
+        let newly_guarded = mentioned && self.mark_changes(kind, parent, at);
+        let guard = at.guard.filter(|_| newly_guarded || inspect);
+        match (kind, guard) {
+            (FileType::Directory, _) => {
+                if newly_guarded {
+                    self.allowance = ALLOWANCE;
+                }
+                self.folder(folder, name, at, writable);
+            }
+            (FileType::Symlink, _)
+                if guard.is_some() || rules.leads_to_guard(&parent.position, name) =>
+            {
+                let (path, parent) = (self.path.clone(), parent.position.clone());
+                self.links.push(GuardedLink { path, parent });
+            }
+            (FileType::RegularFile, Some(guard)) => {
+                if let Ok(stat) = lstat(folder, name) {
+                    self.hard_links.note(&self.path, &stat, guard);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns whether a set starts covering here.
+    fn mark_changes(&mut self, kind: FileType, parent: &Place, at: &Place) -> bool {
+        let mut starts = false;
+        let cursors = self.rules.each(&parent.position).zip(self.rules.each(&at.position));
+        for ((guard, _, above), (_, _, here)) in cursors {
+            let change =
+                i32::from(here.covered_by().is_some()) - i32::from(above.covered_by().is_some());
+            if change != 0 {
+                self.marks.at(&self.path, kind).count(guard, change);
+                starts |= change > 0;
+            }
+        }
+        starts
+    }
+
+    fn search(&self, at: &Place, writable: bool) -> Search {
+        let mut search = Search::default();
+        let towards_anchors = || self.anchors.names_towards(&self.path).map(OsStr::to_owned);
+        if self.is_one_of(&self.anchors.replaced) {
+            search.names.extend(towards_anchors());
+        } else {
+            let mut sets = self.rules.each(&at.position);
+            let hidden_throughout = at.guard == Some(Guard::Hidden)
+                && sets.any(|(guard, set, cursor)| {
+                    guard == Guard::Hidden
+                        && cursor.covered_by().is_some()
+                        && !set.may_differ_below(cursor)
+                });
+            for (guard, set, cursor) in self.rules.each(&at.position).filter(|_| !hidden_throughout)
+            {
+                // Outside the writable folders, a read-only path matters only if it leads into one.
+                let may_list =
+                    (writable || guard == Guard::Hidden) && self.path.as_os_str() != "/sys";
+                if !may_list {
+                    search.names.extend(set.deciding(cursor).filter_map(spelling));
+                    search.names.extend(towards_anchors());
+                } else if let Some(names) =
+                    set.names_to_try(cursor).filter(|names| are_exact(names))
+                {
+                    search.names.extend(names.into_iter().map(OsString::from));
+                } else {
+                    search.listing_for = search.listing_for.max(Some(guard));
+                }
+            }
+            search.inspect = at.guard.is_some()
+                && (writable || (self.allowance > 0 && !self.anchors.holds_work(&self.path)));
+        }
+        search.names.sort_unstable();
+        search.names.dedup();
+        search
+    }
+
+    fn read(
+        &mut self,
+        parent: BorrowedFd,
+        name: &OsStr,
+        at: &Place,
+        search: &Search,
+    ) -> Option<(OwnedFd, Entries)> {
+        let mut entries = Vec::new();
+        let mut sealed_by = None;
+        if search.listing_for.is_some() || search.inspect {
+            let listed = if self.path.as_os_str().len() > LONGEST_FOLDER_PATH {
+                Err(Errno::NAMETOOLONG)
+            } else {
+                self.lister.list(parent, name, |name, kind, _| {
+                    let leads_on = kind.is_dir() || kind.is_symlink();
+                    if leads_on || search.inspect || at.may_mention(self.rules, name) {
+                        entries.push((name.to_owned(), kind));
+                    }
+                })
+            };
+            match listed {
+                Ok(folder) => return Some((folder, entries)),
+                Err(Errno::NOENT | Errno::NOTDIR) => return None,
+                Err(_) => {
+                    sealed_by =
+                        search.listing_for.filter(|_| self.seal(parent, name, search.listing_for))
+                }
+            }
+        }
+        let folder = handle(parent, name, OFlags::DIRECTORY | OFlags::NOFOLLOW).ok()?;
+        let mut names = search.names.clone();
+        if sealed_by.is_some() {
+            names = self.anchors.names_towards(&self.path).map(OsStr::to_owned).collect();
+            names.sort_unstable();
+            names.dedup();
+        }
+        entries.clear();
+        for entry in names {
+            match lstat(&folder, &entry) {
+                Ok(stat) => entries.push((entry, kind_of(&stat))),
+                Err(Errno::NOENT | Errno::NAMETOOLONG) => {}
+                Err(_) => {
+                    self.seal(parent, name, Some(Guard::Hidden));
+                    return None;
+                }
+            }
+        }
+        // The way to the project stays open through a `/home` that can be entered but not listed.
+        if let Some(guard) = sealed_by {
+            for (name, kind) in &entries {
+                self.marks.at(&self.path.join(name), *kind).count(guard, -1);
+            }
+        }
+        Some((folder, entries))
+    }
+
+    /// Guards all of a folder that can't be searched, if the command can enter it or, as its owner,
+    /// open it up. Returns whether it did.
+    fn seal(&mut self, parent: BorrowedFd, name: &OsStr, guard: Option<Guard>) -> bool {
+        let user = rustix::process::geteuid().as_raw();
+        let within_reach = fs::accessat(parent, name, Access::EXEC_OK, AtFlags::EACCESS).is_ok()
+            || lstat(parent, name).is_ok_and(|stat| stat.st_uid == user);
+        let Some(guard) = guard.filter(|_| within_reach) else { return false };
+        self.marks.at(&self.path, FileType::Directory).count(guard, 1);
+        true
+    }
+
+    fn is_one_of(&self, paths: &[PathBuf]) -> bool {
+        paths.iter().any(|path| Path::as_os_str(path) == self.path.as_os_str())
+    }
+}
+
+impl Place {
+    fn new(rules: &Rules, position: Position) -> Self {
+        let guard = rules.guard(&position);
+        Self { position, guard, initials: OnceCell::new(), plain_subfolder: OnceCell::new() }
+    }
+
+    fn may_mention(&self, rules: &Rules, name: &OsStr) -> bool {
+        let initials = self.initials.get_or_init(|| {
+            let names = rules.each(&self.position).flat_map(|(_, set, at)| set.next_names(at));
+            names.fold(0, |bits, name| bits | name.initial().map_or(u128::MAX, |it| 1 << it))
+        });
+        let initial = name.as_bytes().first().filter(|initial| initial.is_ascii());
+        initial.is_none_or(|initial| initials & (1 << initial.to_ascii_lowercase()) != 0)
+    }
+
+    fn plain_subfolder(&self, rules: &Rules) -> &Self {
+        let other = self.plain_subfolder.get_or_init(|| {
+            // Every pattern here has an initial, so none matches the empty name.
+            let position = rules.step(&self.position, OsStr::new(""), true);
+            (position != self.position).then(|| Box::new(Self::new(rules, position)))
+        });
+        other.as_deref().unwrap_or(self)
+    }
+}
+
+fn spelling(segment: &Segment) -> Option<OsString> {
+    match segment {
+        Segment::Name(name) => name.as_literal().map(OsString::from),
+        Segment::AnyDepth => None,
+    }
+}
+
+/// A name that isn't UTF-8 is kept in patterns with replacement characters, and can't be looked up.
+fn are_exact(names: &[&str]) -> bool {
+    names.iter().all(|name| !name.contains(char::REPLACEMENT_CHARACTER))
+}
