@@ -1,0 +1,144 @@
+//! What can't be read, changed or created.
+
+use crate::world::{allowed, prints, refused};
+
+#[test]
+fn nothing_changes_outside_the_writable_folders() {
+    refused(
+        "",
+        "",
+        &[
+            "echo x > ~/new",
+            "echo x >> ~/notes",
+            "chmod 600 ~/notes",
+            "touch ~/notes",
+            "rm ~/notes",
+        ],
+    );
+    refused("ln -s ~ out", "--write out", &["touch out/new"]);
+}
+
+#[test]
+fn temp_folders_are_private() {
+    prints(
+        "f=/tmp/private-$$; $RUN -- touch $f /dev/shm/${f##*/}; $RUN -- test ! -e $f; test ! -e $f; echo ok",
+        "ok\n",
+    );
+}
+
+#[test]
+fn guarded_files_stay_as_they_are() {
+    refused(
+        "",
+        "",
+        &[
+            "cat .env",
+            "cat secrets/key",
+            "ls ~/.ssh",
+            "chmod 644 .env",
+            "rm .env",
+            "mv .env x",
+            "ln .env x",
+            "cat /proc/self/root$PWD/.env",
+            "echo x >> .git/config",
+            "mv .git old",
+            "mv .claude old",
+            "rm .claude/settings.json",
+            "touch .git/hooks/pre-commit",
+        ],
+    );
+}
+
+#[test]
+fn guarded_names_cannot_be_created() {
+    refused(
+        "",
+        "",
+        &[
+            "echo x > .mcp.json",
+            "touch src/.MCP.json",
+            "mkdir .vscode",
+            "mkfifo .bashrc",
+            "ln -s src/a .bashrc",
+            "ln src/a .bashrc",
+            "mv src/a .bashrc",
+            "ln -s .bashrc l; echo x > l",
+            "probe bind .bashrc",
+            "probe tmpfile .bashrc",
+            "probe openat2 .bashrc",
+            "ln -s evil src/.git",
+            "mkdir x; touch x/config; mv x src/.git",
+            "mkdir x src/.git; touch x/config; probe exchange src/.git x",
+            "exec 5< src; touch /dev/fd/5/.bashrc",
+        ],
+    );
+}
+
+#[test]
+fn a_folder_cannot_be_moved_from_under_a_rule() {
+    let setup = "mkdir config; echo fake > config/keys.json";
+    refused(setup, "--hide config/keys.json", &["mv config c2"]);
+    refused("echo fake > src/.env", "", &["mv src lib; cat lib/.env"]);
+    allowed("echo fake > src/.env", "", &["mv src lib"]);
+}
+
+#[test]
+fn guards_follow_symlinks() {
+    let setup = "echo fake > real; ln -s real hop; ln -s hop .env.local; ln -s absent .mcp.json
+        mkdir store; touch store/config; ln -s ../store src/.git
+        touch hook rc; ln -s ../../hook .git/hooks/pre-commit; ln -s project/rc ~/.zshrc";
+    refused(
+        setup,
+        "--read-only ../.zshrc",
+        &[
+            "cat real",
+            "rm .env.local",
+            "rm hop",
+            "touch absent",
+            "echo x > store/config",
+            "mkdir store/hooks",
+            "rm src/.git",
+            "mv store s2",
+            "echo x > hook",
+            "echo x > rc",
+        ],
+    );
+    allowed(setup, "", &["touch src/.git/HEAD"]);
+}
+
+#[test]
+fn guards_follow_earlier_hard_links() {
+    let setup =
+        "ln .env copy; ln .claude/settings.json src/s; ln ~/.ssh/id id; ln secrets/key ~/key";
+    refused(setup, "", &["cat copy", "echo x > src/s", "cat id", "cat ~/key"]);
+}
+
+#[test]
+fn a_closed_folder_does_not_fail_open() {
+    refused("echo fake > src/.env; chmod 0 src", "", &["chmod 700 src; cat src/.env"]);
+}
+
+#[test]
+fn places_can_be_reopened() {
+    let options = "--hide $HOME --hide +$PWD";
+    refused("", options, &["cat ~/notes", "ls ~", "cat .env"]);
+    allowed("", options, &["touch new .claude/worktrees/w", "mkdir -p node_modules/x/.vscode"]);
+}
+
+#[test]
+fn thousands_of_matches_are_guarded() {
+    let setup = "mkdir many; cd many; seq -f %g.key 2000 | xargs touch";
+    refused(setup, "--hide **/*.key", &["cat many/1999.key"]);
+}
+
+#[test]
+fn inherited_descriptors_lead_nowhere_else() {
+    prints(
+        "$RUN -- bash -c 'cat /dev/fd/3/src/a; cat /dev/fd/3/.env || echo no' 3< .",
+        "fake\nno\n",
+    );
+    prints(
+        "$RUN -- bash -c 'echo x > /dev/fd/3 || chmod 0 /dev/fd/3 || cat <&3' 3< .git/config",
+        "fake\n",
+    );
+}
