@@ -1,0 +1,68 @@
+//! Where `cp`, `mv`, `ln` and their kin put things.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::Analyser;
+use crate::table::{Role, Trait};
+use crate::{ANY, Access, Arg, Reading, Run, normalise};
+
+impl Analyser<'_> {
+    /// Adds what `cp`, `mv` or `ln` writes: the destination, or each source's name inside it.
+    pub(super) fn find_copies(
+        &mut self,
+        run: &mut Run,
+        reading: &Reading,
+        sources: &[(Role, &Arg)],
+        destination: &Arg,
+    ) {
+        let directory = run.directory.clone();
+        let absolute = |text: &str| directory.as_deref().unwrap_or(Path::new("/")).join(text);
+        let path = absolute(destination.text());
+        let is_folder =
+            sources.len() > 1 || destination.text().ends_with('/') || self.is_folder(&path);
+        let may_be_folder = self.changes.may_have_written(&path);
+        let mut targets = Vec::new();
+        if !is_folder || sources.is_empty() {
+            targets.extend([(destination.clone(), sources.first())]);
+        }
+        for source @ (_, arg) in sources.iter().filter(|_| is_folder || may_be_folder) {
+            let text = arg.text();
+            let merges = matches!(text.trim_end_matches('/').rsplit('/').next(), Some("." | ".."))
+                || reading.has(Trait::ExactDestination)
+                || (text.ends_with('/') && reading.has(Trait::RemotePaths));
+            let names = match (merges, arg.value.names()) {
+                (true, _) if self.is_folder(&absolute(text)) => self.names_in(&absolute(text)),
+                (_, Some(_)) => vec![ANY.into()],
+                _ => text
+                    .trim_end_matches('/')
+                    .rsplit(['/', ':'])
+                    .next()
+                    .into_iter()
+                    .map(str::to_owned)
+                    .collect(),
+            };
+            targets.extend(names.iter().map(|name| {
+                (destination.piece(&format!("{}/{name}", destination.text())), Some(source))
+            }));
+        }
+        for (target, source) in targets {
+            // Copying a folder over one that exists changes what is in it.
+            let reach = source
+                .filter(|(_, arg)| self.is_folder(&absolute(arg.text())))
+                .map(|_| Rc::default());
+            run.files.extend(self.file_uses(&target, Access::Write, reach, directory.as_deref()));
+            let link = normalise(&absolute(target.text()));
+            let points_to = match source {
+                Some((Role::LinkTarget, arg)) if reading.has_option("-s") => {
+                    link.parent().map(|folder| folder.join(arg.text()))
+                }
+                Some((Role::LinkTarget | Role::Move, arg)) => Some(absolute(arg.text())),
+                _ => None,
+            };
+            if let Some(points_to) = points_to {
+                self.changes.note_link(link, points_to);
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The program table: what each program does with its arguments. Its rows are in `programs/`.
+
+mod row;
+
+use std::sync::OnceLock;
+
+pub use row::{Form, Nature, Prints, Role, Row, Style, Trait};
+
+include!(concat!(env!("OUT_DIR"), "/table.rs"));
+
+static ROWS: [OnceLock<Option<Box<Row>>>; ROW_COUNT] = [const { OnceLock::new() }; ROW_COUNT];
+
+/// The row for a program, and the name that it stands for: `pip3` is `pip`.
+pub fn program(name: &str) -> Option<(&'static str, &'static Row)> {
+    if name.contains(' ') {
+        return None;
+    }
+    // python3.12 and gcc-14 read their arguments like python and gcc.
+    let unversioned =
+        name.trim_end_matches(|char: char| char.is_ascii_digit() || "-.".contains(char));
+    find(name).or_else(|| find(unversioned).filter(|(_, row)| row.form.has(Trait::Versioned)))
+}
+
+/// The row for a subcommand of `parent`, and the name that it stands for: `i` is `install`.
+pub fn subcommand(parent: &Row, name: &str) -> Option<(&'static str, &'static Row)> {
+    if name.contains(' ') {
+        return None;
+    }
+    find(&[parent.key.as_str(), name].join(" "))
+}
+
+/// The name that a program's name stands for, found without reading its row.
+pub fn main_name(name: &str) -> &str {
+    let is_versioned = name.ends_with(|char: char| char.is_ascii_digit());
+    entry(name)
+        .map(|(name, _)| name)
+        .or_else(|| is_versioned.then(|| program(name))??.0.into())
+        .unwrap_or(name)
+}
+
+fn entry(key: &str) -> Option<(&'static str, usize)> {
+    INDEX
+        .get(INDEX.binary_search_by_key(&key, |entry| entry.0).ok()?)
+        .map(|&(_, name, number)| (name, number))
+}
+
+fn find(key: &str) -> Option<(&'static str, &'static Row)> {
+    let (name, number) = entry(key)?;
+    let text = ROW_TEXTS.get(number)?;
+    let row = ROWS.get(number)?.get_or_init(|| serde_json::from_str(text).ok());
+    Some((name, row.as_deref()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_loads_and_its_conditions_name_its_options() {
+        for text in ROW_TEXTS {
+            let row: Row =
+                serde_json::from_str(text).unwrap_or_else(|error| panic!("{error}: {text}"));
+            let ancestors = row.key.match_indices(' ').map(|(space, _)| row.key.split_at(space).0);
+            let mut rows: Vec<&Row> = ancestors.map(|key| find(key).unwrap().1).collect();
+            rows.push(&row);
+            let conditions = row.when.iter().flat_map(|form| form.any.split_whitespace());
+            let meanings = row.means.values().flat_map(|options| options.split_whitespace());
+            for name in conditions.chain(meanings) {
+                let first =
+                    rows.iter().rev().find_map(|row| row.option(name)).map(|option| option.0);
+                assert_eq!(first, Some(name), "{}: use the option's first spelling", row.key);
+            }
+        }
+    }
+
+    #[test]
+    fn names_resolve_to_what_they_stand_for() {
+        assert_eq!(program("python3.12").unwrap().0, "python");
+        assert_eq!(subcommand(program("npm").unwrap().1, "i").unwrap().0, "install");
+        assert!(program("cat2").is_none() && program("git status").is_none());
+    }
+}
