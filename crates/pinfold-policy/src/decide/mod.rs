@@ -1,0 +1,205 @@
+//! Decides a call: first what restricts it, then what approves it, then what the mode makes of the rest.
+
+mod approval;
+mod commands;
+mod critical;
+mod file_tools;
+mod host;
+mod own_files;
+mod paths;
+mod shell;
+mod tools;
+mod tree;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use crate::rules::{Rule, main_tool_name};
+use crate::{Call, Cause, Decision, Mode, Part, Policy, Verdict};
+
+/// Whether the call will run in the sandbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Confinement {
+    /// Nothing but the decision stands in its way.
+    Unconfined,
+    /// A shell command runs under the policy's plan.
+    Confined,
+}
+
+/// How firmly something stands in a call's way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    Approved,
+    /// It asks, unless the mode or the sandbox stands in for approval.
+    Unapproved,
+    /// It asks in every mode but `bypassPermissions`.
+    Guarded,
+    /// It asks in every mode.
+    Asks,
+    Denied,
+}
+
+/// The decision on one call, while it is being made.
+struct Judge<'a> {
+    policy: &'a Policy,
+    call: &'a Call,
+    /// The call's tool, by its main name.
+    tool: &'a str,
+    mode: Mode,
+    is_confined: bool,
+    findings: Vec<(Weight, Part)>,
+    paths: Vec<PathBuf>,
+}
+
+impl Policy {
+    /// Decides a tool call. Whatever goes wrong in deciding, the answer is a refusal.
+    pub fn decide(&self, call: &Call, confinement: Confinement) -> Decision {
+        self.judged(call, confinement, |judge| judge.tool_call())
+    }
+
+    /// Decides a program that is started with just these words, as the same Bash call would be.
+    pub fn decide_words(&self, words: &[impl AsRef<str>], confinement: Confinement) -> Decision {
+        let line = crate::command_line(words);
+        self.judged(&Call::bash(&line), confinement, |judge| {
+            judge.tool_rules();
+            judge.shell(&line, |start| pinfold_shell::analyse_words(words, start));
+        })
+    }
+
+    fn judged(
+        &self,
+        call: &Call,
+        confinement: Confinement,
+        examine: impl FnOnce(&mut Judge),
+    ) -> Decision {
+        let tool = main_tool_name(&call.tool_name, true);
+        let leaves_sandbox =
+            call.tool_input.get("dangerouslyDisableSandbox").is_some_and(|flag| flag != false);
+        let is_confined = confinement == Confinement::Confined
+            && matches!(tool, "Bash" | "Monitor")
+            && !leaves_sandbox;
+        let mut judge = Judge {
+            policy: self,
+            call,
+            tool,
+            mode: self.mode_of(call),
+            is_confined,
+            findings: Vec::new(),
+            paths: Vec::new(),
+        };
+        let decide = AssertUnwindSafe(|| {
+            examine(&mut judge);
+            judge.settle()
+        });
+        catch_unwind(decide)
+            .unwrap_or_else(|_| Decision::invalid("pinfold failed while deciding this call"))
+    }
+
+    /// A subagent runs in the mode that it asks for, unless the session's mode takes precedence.
+    fn mode_of(&self, call: &Call) -> Mode {
+        match call.permission_mode.as_deref().and_then(|name| name.parse().ok()) {
+            _ if self.mode >= Mode::AcceptEdits => self.mode,
+            Some(Mode::BypassPermissions) if self.allows_bypass => Mode::BypassPermissions,
+            Some(asked) if asked <= Mode::AcceptEdits => asked,
+            _ => self.mode,
+        }
+    }
+}
+
+impl Judge<'_> {
+    /// A call with very many parts is explained by its first ones and its strictest.
+    const MOST_PARTS: usize = 200;
+
+    fn note(
+        &mut self,
+        weight: Weight,
+        subject: impl Into<String>,
+        cause: Cause,
+        rule: Option<&Rule>,
+    ) {
+        let part = Part {
+            subject: subject.into(),
+            verdict: Verdict::Allow,
+            cause,
+            rule: rule.cloned(),
+            settled_by: None,
+        };
+        let is_known = |(known_weight, known): &(Weight, Part)| {
+            *known_weight == weight
+                && (self.findings.len() >= Self::MOST_PARTS
+                    || (known.subject == part.subject && known.cause == part.cause))
+        };
+        if !self.findings.iter().any(is_known) {
+            self.findings.push((weight, part));
+        }
+    }
+
+    fn unapproved(
+        &mut self,
+        subject: impl Into<String>,
+        note: Option<&'static str>,
+        rule: Option<String>,
+    ) {
+        let rule = rule.filter(|rule| {
+            crate::redact(rule) == *rule
+                && !rule.contains(|char| {
+                    pinfold_shell::is_unknown(char) || char == pinfold_shell::NUMBER
+                })
+        });
+        self.note(Weight::Unapproved, subject, Cause::Unapproved { note, rule }, None);
+    }
+
+    fn invalid(&mut self, reason: impl Into<String>) {
+        self.note(Weight::Denied, "", Cause::Invalid(reason.into()), None);
+    }
+
+    /// Whether the sandbox stands in for a person's approval.
+    fn is_approved_as_confined(&self) -> bool {
+        let policy = self.policy;
+        self.is_confined
+            && self.mode != Mode::Plan
+            && policy.sandbox.auto_allows != Some(false)
+            && !policy.withholds_commands
+    }
+
+    fn settle(&mut self) -> Decision {
+        let policy = self.policy;
+        if let Some(problem) = &policy.broken {
+            self.note(Weight::Asks, "", Cause::Broken(problem.clone()), None);
+        }
+        let restricted: Vec<String> = self
+            .findings
+            .iter()
+            .filter(|(weight, _)| *weight > Weight::Guarded)
+            .map(|(_, part)| part.subject.clone())
+            .collect();
+        let mut parts = Vec::with_capacity(self.findings.len());
+        for (weight, mut part) in std::mem::take(&mut self.findings) {
+            if weight <= Weight::Guarded && restricted.contains(&part.subject) {
+                continue;
+            }
+            (part.verdict, part.settled_by) = match (weight, &policy.no_prompts) {
+                (Weight::Approved, _) => (Verdict::Allow, None),
+                (Weight::Denied, _) => (Verdict::Deny, None),
+                (Weight::Unapproved | Weight::Guarded, _)
+                    if self.mode == Mode::BypassPermissions =>
+                {
+                    (Verdict::Allow, Some("but bypassPermissions mode doesn't ask".to_owned()))
+                }
+                (Weight::Unapproved, _) if self.is_approved_as_confined() => {
+                    (Verdict::Allow, Some("but it runs confined".to_owned()))
+                }
+                _ if self.mode == Mode::DontAsk => {
+                    (Verdict::Deny, Some("and dontAsk mode refuses what would ask".to_owned()))
+                }
+                (_, Some(rule)) => {
+                    (Verdict::Deny, Some(format!("and {rule} refuses what would ask")))
+                }
+                (_, None) => (Verdict::Ask, None),
+            };
+            parts.push(part);
+        }
+        let verdict = parts.iter().map(|part| part.verdict).max().unwrap_or(Verdict::Allow);
+        Decision { verdict, parts, paths: std::mem::take(&mut self.paths) }
+    }
+}

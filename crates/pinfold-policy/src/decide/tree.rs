@@ -1,0 +1,317 @@
+//! Looks below a folder for a restricted file that a recursive command would really reach.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use pinfold_glob::{Case, Cursor, Effect, NamePattern, PathPattern, PathSet};
+use pinfold_shell::{Access, Reach, Run};
+
+use super::paths::{Restriction, Use};
+use super::{Judge, Weight};
+use crate::{Cause, Files, Kind};
+
+/// Past this many entries the answer is an ask, so that a decision never takes long.
+const MOST_ENTRIES: usize = 1_000_000;
+
+struct Walk<'a> {
+    judge: &'a Judge<'a>,
+    restrictions: &'a [Restriction<'a>],
+    reach: &'a Reach,
+    access: Access,
+    include: Vec<NamePattern>,
+    exclude: Vec<NamePattern>,
+    followed: HashSet<PathBuf>,
+    entries: usize,
+}
+
+/// A folder that is yet to be looked into.
+struct Folder {
+    path: PathBuf,
+    /// One for each restriction.
+    cursors: Vec<Cursor>,
+    ignored: std::rc::Rc<PathSet>,
+    depth: usize,
+    is_included: bool,
+}
+
+enum Found {
+    /// The path, and the indexes of the restriction and of its entry.
+    Restricted(PathBuf, usize, usize),
+    /// A link that leads out of the working directories.
+    Outside(PathBuf),
+    TooMany,
+}
+
+impl Judge<'_> {
+    pub(super) fn restrict_tree(&mut self, run: &Run, file: &Use, reach: &Reach) {
+        // A folder may be removed with the unreadable files in it, and confined, the kernel hides them.
+        let applies = |restriction: &Restriction| match file.access {
+            Access::Read => !self.is_confined || restriction.weight != Weight::Denied,
+            Access::Remove | Access::Write => restriction.is_on_edits,
+            Access::Move => true,
+            _ => false,
+        };
+        let restrictions: Vec<Restriction> =
+            self.restrictions(file.access).filter(applies).collect();
+        let checks_links = reach.follows_links && file.access != Access::List && !self.is_confined;
+        if restrictions.is_empty() && !checks_links {
+            return;
+        }
+        let patterns = |globs: &[String], case| {
+            globs.iter().map(|glob| NamePattern::new(glob, case)).collect()
+        };
+        let walk = Walk {
+            judge: self,
+            restrictions: &restrictions,
+            reach,
+            access: file.access,
+            include: patterns(&reach.include, Case::Ignore),
+            exclude: patterns(&reach.exclude, Case::Exact),
+            followed: HashSet::new(),
+            entries: 0,
+        };
+        let subject = super::commands::subject(run);
+        for found in walk.run(&file.path.real) {
+            match found {
+                Found::Restricted(path, index, entry) => {
+                    let Some(restriction) = restrictions.get(index) else { continue };
+                    let mut weight = restriction.weight;
+                    if file.access == Access::Move && !restriction.is_on_edits {
+                        // Moving a folder reads nothing, but may take a file out from under its rule.
+                        if self.stays_covered(run, restriction, entry) {
+                            continue;
+                        }
+                        weight = Weight::Asks;
+                    }
+                    let cause = Cause::Reaches {
+                        remedy: remedy(run, &path),
+                        path: path.to_string_lossy().into_owned(),
+                    };
+                    self.note(weight, &subject, cause, restriction.rules.rule(entry));
+                }
+                Found::Outside(link) => {
+                    let path = self.policy.places.locate(&*self.policy.files, &link);
+                    let subject = format!("follow {} to {}", link.display(), path.real.display());
+                    let outside = Use { path: &path, subject: &subject, ..*file };
+                    self.restrict_path(&outside);
+                    if run.nature < pinfold_shell::table::Nature::Other
+                        && self.tool_rule(&self.policy.allow).is_none()
+                        && self.path_grant(&path, file.access, false).is_none()
+                    {
+                        self.unapproved_path(&outside);
+                    }
+                }
+                Found::TooMany => {
+                    let note = Some(
+                        "it goes through more than 1,000,000 files, too many to check against the rules",
+                    );
+                    self.note(Weight::Asks, &subject, Cause::Unapproved { note, rule: None }, None);
+                }
+            }
+        }
+    }
+}
+
+impl Judge<'_> {
+    /// Whether the entry matches a name at any depth, and the run moves things only within the project.
+    fn stays_covered(&self, run: &Run, restriction: &Restriction, entry: usize) -> bool {
+        let pattern =
+            restriction.rules.set.entries().get(entry).map(|(pattern, _)| pattern.segments());
+        let (places, files) = (&self.policy.places, &*self.policy.files);
+        let is_inside = |file: &pinfold_shell::FileUse| {
+            places.real(files, Path::new(&file.path)).0.starts_with(&places.directory)
+        };
+        matches!(pattern, Some([.., pinfold_glob::Segment::AnyDepth, _]))
+            && run.files.iter().all(is_inside)
+    }
+}
+
+impl Walk<'_> {
+    fn run(mut self, root: &Path) -> Vec<Found> {
+        let files = &*self.judge.policy.files;
+        let mut ignored = PathSet::default();
+        let repository = self
+            .judge
+            .policy
+            .places
+            .repository
+            .as_ref()
+            .filter(|repository| root.starts_with(&repository.root));
+        let reads_ignore_files = self.reach.skips_ignored && repository.is_some();
+        let above = root.ancestors().skip(1).take_while(|folder| {
+            repository.is_some_and(|repository| folder.starts_with(&repository.root))
+        });
+        above
+            .filter(|_| reads_ignore_files)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .for_each(|folder| add_ignored(files, folder, &mut ignored));
+        if ignored.covering(root, true).is_some() {
+            ignored = PathSet::default();
+        }
+
+        let mut found = Vec::new();
+        let mut pending = vec![Folder {
+            path: root.into(),
+            cursors: self.cursors_at(root, true),
+            ignored: ignored.into(),
+            depth: 0,
+            is_included: false,
+        }];
+        while let Some(mut folder) = pending.pop() {
+            let may_hold =
+                self.restrictions.iter().zip(&folder.cursors).any(|(restriction, cursor)| {
+                    cursor.covered_by().is_some() || restriction.rules.set.may_differ_below(cursor)
+                });
+            if !(may_hold || self.reach.follows_links)
+                || self.reach.depth.is_some_and(|depth| folder.depth >= depth)
+                || ["/proc", "/sys"].iter().any(|system| folder.path == Path::new(system))
+            {
+                continue;
+            }
+            let entries = files.list(&folder.path).unwrap_or_default();
+            self.entries += entries.len();
+            if self.entries > MOST_ENTRIES {
+                found.push(Found::TooMany);
+                break;
+            }
+            if reads_ignore_files
+                && entries.iter().any(|(name, _)| name.as_encoded_bytes().ends_with(b"ignore"))
+            {
+                add_ignored(files, &folder.path, std::rc::Rc::make_mut(&mut folder.ignored));
+            }
+            let ignore_cursor = folder.ignored.cursor_at(&folder.path, true);
+            for (name, kind) in &entries {
+                if folder
+                    .ignored
+                    .step(&ignore_cursor, name, *kind == Kind::Folder)
+                    .covered_by()
+                    .is_none()
+                {
+                    self.visit(&folder, name, *kind, &mut pending, &mut found);
+                }
+            }
+            if self.access != Access::Move && found.iter().any(|found| matches!(found, Found::Restricted(_, index, _) if self.restrictions.get(*index).is_some_and(|restriction| restriction.weight == Weight::Denied))) {
+                break;
+            }
+        }
+        found
+    }
+
+    fn cursors_at(&self, path: &Path, is_folder: bool) -> Vec<Cursor> {
+        self.restrictions
+            .iter()
+            .map(|restriction| restriction.rules.set.cursor_at(path, is_folder))
+            .collect()
+    }
+
+    fn visit(
+        &mut self,
+        folder: &Folder,
+        name: &OsStr,
+        kind: Kind,
+        pending: &mut Vec<Folder>,
+        found: &mut Vec<Found>,
+    ) {
+        let text = name.to_string_lossy();
+        let is_skipped_link =
+            kind == Kind::Link && !self.reach.follows_links && self.access == Access::Read;
+        if (self.reach.skips_hidden && text.starts_with('.'))
+            || self.exclude.iter().any(|glob| glob.matches(&text))
+            || is_skipped_link
+        {
+            return;
+        }
+        let is_included = folder.is_included
+            || self.include.is_empty()
+            || self.include.iter().any(|glob| glob.matches(&text));
+        if kind == Kind::File && !is_included {
+            return;
+        }
+        let step = |(restriction, cursor): (&Restriction, &Cursor)| {
+            restriction.rules.set.step(cursor, name, kind == Kind::Folder)
+        };
+        let cursors: Vec<Cursor> =
+            self.restrictions.iter().zip(&folder.cursors).map(step).collect();
+        let path = || folder.path.join(name);
+        let below = |path, cursors| Folder {
+            path,
+            cursors,
+            ignored: folder.ignored.clone(),
+            depth: folder.depth + 1,
+            is_included: is_included && self.reach.takes_folders_whole,
+        };
+        let covered = |cursors: &[Cursor]| {
+            cursors
+                .iter()
+                .enumerate()
+                .find_map(|(index, cursor)| Some((index, cursor.covered_by()?)))
+        };
+        let is_used = is_included && (kind != Kind::Folder || self.access.changes());
+        if let Some((index, entry)) =
+            covered(&cursors).filter(|_| is_used && found.len() < Judge::MOST_PARTS)
+        {
+            found.push(Found::Restricted(path(), index, entry));
+        }
+        if kind == Kind::Folder {
+            pending.push(below(path(), cursors));
+        } else if kind == Kind::Link && self.reach.follows_links {
+            let (real, kind) = self.judge.policy.places.real(&*self.judge.policy.files, &path());
+            let cursors = self.cursors_at(&real, kind == Some(Kind::Folder));
+            if is_included
+                && !self.judge.is_inside(&real)
+                && self.judge.is_inside(&folder.path)
+                && found.len() < Judge::MOST_PARTS
+            {
+                found.push(Found::Outside(path()));
+            }
+            match (kind, covered(&cursors)) {
+                (Some(Kind::Folder), _) if self.followed.insert(real.clone()) => {
+                    pending.push(below(real, cursors))
+                }
+                (Some(Kind::File), Some((index, entry))) if is_included => {
+                    found.push(Found::Restricted(real, index, entry))
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Adds the patterns of a folder's ignore files, as ripgrep reads them.
+fn add_ignored(files: &dyn Files, folder: &Path, ignored: &mut PathSet) {
+    for text in [".gitignore", ".ignore", ".rgignore"]
+        .iter()
+        .filter_map(|name| files.read(&folder.join(name)).ok())
+    {
+        for line in text
+            .lines()
+            .map(str::trim_end)
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        {
+            let (effect, glob) =
+                line.strip_prefix('!').map_or((Effect::Cover, line), |glob| (Effect::Except, glob));
+            let anywhere = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
+            // `a/**` leaves `a` itself in, so that a later `!a/b` works.
+            let inside = if glob.ends_with("/**") { "/*" } else { "" };
+            ignored.push(
+                PathPattern::under(folder, &[anywhere, glob, inside].concat(), Case::Exact),
+                effect,
+            );
+        }
+    }
+}
+
+/// The option that would keep this program away from `path`.
+fn remedy(run: &Run, path: &Path) -> Option<String> {
+    let name = path.file_name()?.to_str()?;
+    match run.reading.program.as_ref() {
+        "grep" | "egrep" | "fgrep" | "tar" | "rsync" | "diff" => {
+            Some(format!("--exclude={}", pinfold_shell::quote(name)))
+        }
+        "rg" => Some(format!("-g {}", pinfold_shell::quote(&format!("!{name}")))),
+        _ => None,
+    }
+}

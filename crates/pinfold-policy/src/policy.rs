@@ -1,0 +1,319 @@
+//! The policy: every setting that bears on a decision, merged.
+
+use std::cell::{LazyCell, RefCell};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::credentials::Credentials;
+use crate::files::Kind;
+use crate::plan::Sandbox;
+use crate::rules::{Anchors, Cited, Fault, Rule, RuleList, split_rules};
+use crate::settings::{Layer, Settings, any_scope, find_sources, not_repository};
+use crate::{Environment, Files, Mode, Network, Origin, Places, Problem, Scope, trust};
+
+/// What the command line says. The flags have Claude Code's names.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `--permission-mode`, or `--dangerously-skip-permissions`.
+    pub mode: Option<Mode>,
+    /// `--allow-dangerously-skip-permissions`: a subagent may ask for `bypassPermissions`.
+    pub allows_bypass: bool,
+    /// `--permission-prompts none`
+    pub never_prompts: bool,
+    /// `--add-dir`
+    pub added_directories: Vec<PathBuf>,
+    /// `--allowedTools`
+    pub allowed: Vec<String>,
+    /// `--disallowedTools`
+    pub denied: Vec<String>,
+    /// `--settings`: a path, or JSON.
+    pub settings: Option<String>,
+    /// `--setting-sources`. Managed settings and the command line always count.
+    pub sources: Option<Vec<Scope>>,
+}
+
+/// Why no policy can be made at all. A fault inside a settings file is a [`Problem`] instead.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// The user's settings can't be found.
+    #[error("HOME isn't set to an absolute path, so your settings can't be found")]
+    NoHome,
+    /// `--settings` names nothing.
+    #[error("--settings: {0} doesn't exist")]
+    NoSettingsFile(PathBuf),
+    /// `--add-dir` names something else.
+    #[error("--add-dir: {0} isn't a folder")]
+    NoFolder(PathBuf),
+}
+
+/// The real paths of the working directories.
+pub(crate) struct Directories {
+    pub all: Vec<PathBuf>,
+    /// Those that count under a fence: all but the ones that the repository's shared file adds.
+    pub fenced: Vec<PathBuf>,
+}
+
+/// Decides tool calls, and plans their sandbox.
+pub struct Policy {
+    pub(crate) files: Arc<dyn Files>,
+    pub(crate) places: Places,
+    pub(crate) directories: Directories,
+    pub(crate) mode: Mode,
+    pub(crate) allow: RuleList,
+    pub(crate) ask: RuleList,
+    pub(crate) deny: RuleList,
+    pub(crate) read_fence: Option<Rule>,
+    pub(crate) write_fence: Option<Rule>,
+    pub(crate) no_prompts: Option<Rule>,
+    pub(crate) no_bypass: Option<Rule>,
+    pub(crate) allows_bypass: bool,
+    /// A settings file that can't be read at all.
+    pub(crate) broken: Option<Problem>,
+    /// A restriction on commands can't be read, so being confined doesn't stand in for approval.
+    pub(crate) withholds_commands: bool,
+    pub(crate) credentials: Credentials,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) settings_files: Vec<PathBuf>,
+    pub(crate) plans_folder: PathBuf,
+    pub(crate) memory_folder: Option<PathBuf>,
+    pub(crate) wrappers: Vec<Vec<String>>,
+    network: Network,
+    problems: Vec<Problem>,
+}
+
+impl Policy {
+    /// Reads every settings file that applies where the session starts.
+    pub fn load(
+        files: Arc<dyn Files>,
+        environment: Environment,
+        options: &Options,
+    ) -> Result<Self, LoadError> {
+        let places = Places::find(&*files, environment)?;
+        let sources = find_sources(&*files, &places, options)?;
+        let problems = RefCell::new(Vec::new());
+        let settings = Settings {
+            layers: sources.iter().map(|source| Layer::read(source, &problems)).collect(),
+            problems: &problems,
+            is_trusted: LazyCell::new(Box::new(|| {
+                trust::covers(&*files, &places, places.workspace())
+            })),
+        };
+        let switch = |name: &str| {
+            settings
+                .switch(&format!("permissions.{name}"), any_scope)
+                .map(|origin| Cited::new(name, origin))
+        };
+
+        let directories = directories(&settings, &*files, &places, options)?;
+        let ([allow, ask, deny], withheld) =
+            rules(&settings, &*files, &places, &directories, options);
+        let sandbox = Sandbox::load(&settings, &*files, &places);
+        let no_bypass = switch("disableBypassPermissionsMode");
+        let no_auto = switch("disableAutoMode").is_some()
+            || settings.switch("disableAutoMode", any_scope).is_some();
+        let by_flag = options
+            .never_prompts
+            .then(|| Cited::new("--permission-prompts none", Origin::whole("the command line")));
+        let plans = settings
+            .granted_text("plansDirectory", any_scope)
+            .map(|folder| places.real(&*files, &places.directory.join(folder)).0);
+        let memory = settings
+            .granted_text("autoMemoryDirectory", not_repository)
+            .filter(|folder| folder.starts_with(['/', '~']));
+        let wrappers = settings.restrictions("pinfold.wrappers");
+
+        Ok(Self {
+            mode: mode(&settings, options, no_bypass.as_ref(), no_auto),
+            read_fence: switch("blockReadsOutsideWorkingDirectories"),
+            write_fence: switch("blockWritesOutsideWorkingDirectories"),
+            no_prompts: switch("denyInsteadOfPrompting").or(by_flag),
+            allows_bypass: options.allows_bypass && no_bypass.is_none(),
+            no_bypass,
+            broken: settings.layers.iter().find_map(|layer| layer.broken.clone()),
+            withholds_commands: withheld || sandbox.is_misread,
+            credentials: Credentials::load(
+                &settings,
+                &*files,
+                &places,
+                &sandbox.reopened_by_user(),
+            ),
+            network: Network::load(&settings, &allow, &ask, &deny),
+            settings_files: settings.paths().map(Into::into).collect(),
+            plans_folder: plans
+                .filter(|folder| folder.starts_with(&places.directory))
+                .unwrap_or_else(|| places.config.join("plans")),
+            memory_folder: memory.map(|folder| places.absolute(&folder)),
+            wrappers: wrappers
+                .iter()
+                .map(|(_, entry)| {
+                    entry.value.split_whitespace().map(Into::into).collect::<Vec<_>>()
+                })
+                .filter(|words| !words.is_empty())
+                .collect(),
+            problems: problems.take(),
+            sandbox,
+            allow,
+            ask,
+            deny,
+            directories,
+            places: places.clone(),
+            files: files.clone(),
+        })
+    }
+
+    /// The mode that the session starts in.
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// The folders that the session's rules are anchored in.
+    pub fn places(&self) -> &Places {
+        &self.places
+    }
+
+    /// What doesn't work as it is written in the settings.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+
+    /// The hosts that a confined command may reach.
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// Whether `sandbox.enabled` is set.
+    pub fn is_sandbox_enabled(&self) -> bool {
+        self.sandbox.is_enabled
+    }
+
+    /// The files and folders that the policy is made from, whether or not they exist.
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        let places = &self.places;
+        let others = [
+            places.managed.join("managed-settings.d"),
+            places.client_record.clone(),
+            trust::Store::path(places),
+        ];
+        self.settings_files.iter().cloned().chain(others)
+    }
+}
+
+fn directories(
+    settings: &Settings,
+    files: &dyn Files,
+    places: &Places,
+    options: &Options,
+) -> Result<Directories, LoadError> {
+    let mut fenced = vec![places.directory.clone()];
+    for folder in &options.added_directories {
+        match places.real(files, &places.absolute(&folder.to_string_lossy())) {
+            (real, Some(Kind::Folder)) => fenced.push(real),
+            _ => return Err(LoadError::NoFolder(folder.clone())),
+        }
+    }
+    let mut all = fenced.clone();
+    for (layer, entry) in settings.grants("permissions.additionalDirectories", any_scope) {
+        let (real, _) = places.real(files, &places.absolute(&entry.value));
+        fenced.extend((layer.source.scope != Scope::Project).then(|| real.clone()));
+        all.push(real);
+    }
+    Ok(Directories { all, fenced })
+}
+
+/// The allow, ask and deny rules, and whether a restriction that may be on commands can't be read.
+fn rules(
+    settings: &Settings,
+    files: &dyn Files,
+    places: &Places,
+    directories: &Directories,
+    options: &Options,
+) -> ([RuleList; 3], bool) {
+    let [mut allow, mut ask, mut deny] = <[RuleList; 3]>::default();
+    let managed_only = settings.lock("allowManagedPermissionRulesOnly").is_some();
+    let mut withheld = Vec::new();
+
+    for layer in settings
+        .layers
+        .iter()
+        .rev()
+        .filter(|layer| !managed_only || layer.source.scope == Scope::Managed)
+    {
+        let source = layer.source;
+        let working = if source.only_restricts {
+            &[std::slice::from_ref(&source.anchor), &directories.all].concat()
+        } else {
+            &directories.all
+        };
+        let anchors = Anchors { files, places, source: &source.anchor, working };
+        for (key, list) in [("permissions.deny", &mut deny), ("permissions.ask", &mut ask)] {
+            let (found, mut adder) = (layer.restrictions(key), list.adder(&anchors, true));
+            withheld.extend(found.unreadable.map(|_| String::new()));
+            for entry in found.entries {
+                if let Err(Fault { message, tool }) =
+                    adder.add(&Cited::new(&entry.value, entry.origin.clone()))
+                {
+                    layer.report(&entry, format!("{message}; until it is mended, the allow rules that it may limit don't count"));
+                    withheld.push(tool);
+                }
+            }
+        }
+        let mut adder = allow.adder(&anchors, false);
+        for entry in
+            layer.grants("permissions.allow").into_iter().take_while(|_| settings.may_grant(layer))
+        {
+            if let Err(fault) = adder.add(&Cited::new(&entry.value, entry.origin.clone())) {
+                layer.report(&entry, format!("{}, so it is ignored", fault.message));
+            }
+        }
+    }
+
+    let anchors = Anchors { files, places, source: &places.directory, working: &directories.all };
+    let allowed = if managed_only { &[][..] } else { &options.allowed };
+    for (flag, texts, list, restricts) in [
+        ("--disallowedTools", &options.denied[..], &mut deny, true),
+        ("--allowedTools", allowed, &mut allow, false),
+    ] {
+        let mut adder = list.adder(&anchors, restricts);
+        for text in texts.iter().flat_map(|text| split_rules(text)) {
+            if let Err(fault) = adder.add(&Cited::new(text, Origin::whole(flag))) {
+                settings.report(&Origin::whole(flag), fault.message);
+                withheld.extend(restricts.then_some(fault.tool));
+            }
+        }
+    }
+    withheld.iter().for_each(|tool| allow.withhold(tool));
+    let withholds_commands = withheld.iter().any(|tool| {
+        !tool.starts_with("mcp__") && !["Agent", "Skill", "WebSearch"].contains(&tool.as_str())
+    });
+    ([allow, ask, deny], withholds_commands)
+}
+
+fn mode(settings: &Settings, options: &Options, no_bypass: Option<&Rule>, no_auto: bool) -> Mode {
+    let usable = |mode: Mode| match (mode, no_bypass) {
+        (Mode::BypassPermissions, Some(rule)) => {
+            settings
+                .report(&rule.origin, "bypassPermissions mode is disabled here, so it isn't used");
+            None
+        }
+        (Mode::Auto, _) if no_auto => Some(Mode::Default),
+        _ => Some(mode),
+    };
+    let mut chosen = Mode::Default;
+    for layer in &settings.layers {
+        let Some(entry) = layer.text("permissions.defaultMode") else { continue };
+        match entry.value.parse::<Mode>() {
+            Err(expected) => layer.report(&entry, format!("`defaultMode` is ignored: {expected}")),
+            Ok(mode) if mode >= Mode::Auto && layer.source.scope.is_repository() => {
+                layer.report(
+                    &entry,
+                    format!("a project can't set `defaultMode` to {mode}, so it is ignored"),
+                );
+            }
+            Ok(mode) if mode <= chosen || settings.may_grant(layer) => {
+                chosen = usable(mode).unwrap_or(chosen)
+            }
+            Ok(_) => {}
+        }
+    }
+    options.mode.and_then(usable).unwrap_or(chosen)
+}

@@ -1,0 +1,123 @@
+//! Paths that other programs load code or settings from, so that changing one escapes every guard.
+
+use std::path::Path;
+
+use pinfold_glob::{Case, Effect, NamePattern, PathPattern, PathSet};
+
+const NAMES: &[&str] = &[
+    ".bash_aliases",
+    ".bash_login",
+    ".bash_logout",
+    ".bash_profile",
+    ".bashrc",
+    ".bazeliskrc",
+    ".bazelrc",
+    ".bazelversion",
+    ".bunfig.toml",
+    ".cargo",
+    ".claude.json",
+    ".config/git",
+    ".devcontainer",
+    ".devcontainer.json",
+    ".envrc",
+    ".gitconfig",
+    ".gitmodules",
+    ".husky",
+    ".idea",
+    ".lefthook.yaml",
+    ".lefthook.yml",
+    ".mcp.json",
+    ".mvn",
+    ".npmrc",
+    ".pnp.cjs",
+    ".pnp.loader.mjs",
+    ".pnpmfile.cjs",
+    ".pre-commit-config.yaml",
+    ".profile",
+    ".ripgreprc",
+    ".vscode",
+    ".yarn",
+    ".yarnrc",
+    ".yarnrc.yml",
+    ".zlogin",
+    ".zlogout",
+    ".zprofile",
+    ".zshenv",
+    ".zshrc",
+    "bunfig.toml",
+    "gradle-wrapper.properties",
+    "lefthook.yaml",
+    "lefthook.yml",
+    "maven-wrapper.properties",
+    "pyrightconfig.json",
+];
+
+/// The parts of a `.git` folder that can name a program. A confined git may write the rest.
+const IN_GIT_FOLDER: &[&str] = &[
+    "commondir",
+    "config",
+    "config.worktree",
+    "hooks",
+    "modules/**/commondir",
+    "modules/**/config",
+    "modules/**/config.worktree",
+    "modules/**/hooks",
+    "worktrees/*/commondir",
+    "worktrees/*/config.worktree",
+];
+
+/// Packages ship such files, and nothing loads them from there.
+const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", "site-packages"];
+
+/// The protected name that the path is at or below. A decision protects all of `.git`.
+pub(crate) fn name_in(path: &Path) -> Option<&'static str> {
+    let names: Vec<_> = path.iter().map(|name| name.to_string_lossy()).collect();
+    let is_at = |index: usize, wanted: &str| {
+        wanted
+            .split('/')
+            .zip(index..)
+            .all(|(wanted, at)| names.get(at).is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
+    };
+    (0..names.len()).find_map(|index| {
+        let in_client_folder =
+            (is_at(index, ".claude") && !is_at(index, ".claude/worktrees")).then_some(".claude");
+        in_client_folder
+            .or_else(|| [".git"].iter().chain(NAMES).copied().find(|wanted| is_at(index, wanted)))
+    })
+}
+
+/// Whether the path is a settings file of some project, or a folder that holds them.
+pub(crate) fn is_settings(path: &Path) -> bool {
+    let is_named = |path: &Path, pattern| {
+        path.file_name().is_some_and(|name| {
+            NamePattern::new(pattern, Case::Ignore).matches(&name.to_string_lossy())
+        })
+    };
+    is_named(path, ".claude")
+        || (path.parent().is_some_and(|folder| is_named(folder, ".claude"))
+            && is_named(path, "settings*.json"))
+}
+
+/// What a confined command can't change below the writable folder `root`.
+pub(crate) fn below(root: &Path) -> PathSet {
+    let anywhere = |pattern: &str, effect| {
+        (PathPattern::under(root, &["**/", pattern].concat(), Case::Ignore), effect)
+    };
+    let names = NAMES.iter().map(|name| anywhere(name, Effect::Cover));
+    let client =
+        [anywhere(".claude", Effect::Cover), anywhere(".claude/worktrees", Effect::Reopen)];
+    let dependencies =
+        DEPENDENCY_FOLDERS.iter().map(|folder| anywhere(&format!("{folder}/**/*"), Effect::Except));
+    let git = IN_GIT_FOLDER.iter().map(|name| anywhere(&format!(".git/{name}"), Effect::Cover));
+    // With a `HEAD` at the top, git would take the folder itself for a repository and read `./config`.
+    let bare_repository = (PathPattern::under(root, "HEAD", Case::Exact), Effect::Cover);
+    names.chain(client).chain(dependencies).chain(git).chain([bare_repository]).collect()
+}
+
+/// What a confined command can't change in a `.git` folder that lies outside the working directories.
+pub(crate) fn in_git_folder(folder: &Path) -> PathSet {
+    IN_GIT_FOLDER
+        .iter()
+        .map(|name| (PathPattern::under(folder, name, Case::Ignore), Effect::Cover))
+        .collect()
+}

@@ -1,0 +1,55 @@
+//! Finds git repositories from their files alone. Running git would run a repository's own programs.
+
+use std::path::{Path, PathBuf};
+
+use pinfold_shell::normalise;
+
+use crate::files::{Files, Kind};
+
+/// A git checkout.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Repository {
+    /// The top of the checkout.
+    pub root: PathBuf,
+    /// The top of the main checkout. It differs from `root` in a linked worktree.
+    pub main_root: PathBuf,
+    /// The `.git` folder that all worktrees share.
+    pub common_folder: PathBuf,
+}
+
+impl Repository {
+    /// The checkout that holds the real folder `start`.
+    pub fn around(files: &dyn Files, start: &Path) -> Option<Self> {
+        let (root, kind) = start
+            .ancestors()
+            .find_map(|folder| Some((folder, files.kind(&folder.join(".git"))?)))?;
+        let linked = (kind == Kind::File).then(|| common_folder(files, root)).flatten();
+        let main_root =
+            linked.as_deref().filter(|folder| folder.ends_with(".git")).and_then(Path::parent);
+        Some(Self {
+            root: root.to_owned(),
+            main_root: main_root.unwrap_or(root).to_owned(),
+            common_folder: linked.unwrap_or_else(|| root.join(".git")),
+        })
+    }
+}
+
+/// The shared folder of a linked worktree. Anyone can write a `.git` file that points at a trusted
+/// repository, so it counts only if that repository points back.
+fn common_folder(files: &dyn Files, root: &Path) -> Option<PathBuf> {
+    let marker = root.join(".git");
+    let own_folder =
+        normalise(&root.join(files.read(&marker).ok()?.strip_prefix("gitdir:")?.trim()));
+    let back = normalise(&own_folder.join(files.read(&own_folder.join("gitdir")).ok()?.trim()));
+    let worktrees =
+        own_folder.parent().filter(|folder| folder.ends_with("worktrees") && back == marker)?;
+    let common = worktrees.parent()?;
+    files.kind(&common.join("HEAD")).map(|_| common.to_owned())
+}
+
+/// The folder whose configuration git would use in the real folder `start`, bare repositories included.
+pub(crate) fn configuring_folder<'a>(files: &dyn Files, start: &'a Path) -> Option<&'a Path> {
+    start
+        .ancestors()
+        .find(|folder| [".git", "HEAD"].iter().any(|name| files.kind(&folder.join(name)).is_some()))
+}
