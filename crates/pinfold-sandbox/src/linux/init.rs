@@ -21,9 +21,6 @@ use super::view::View;
 use super::{access, identity, network, seccomp};
 use crate::{Error, Exit, Plan, environment};
 
-/// Enough for the deepest walk, in a debug build too. Only what is used takes memory.
-const WALK_STACK: usize = 16 << 20;
-
 /// What init is to run.
 pub struct Job<'a> {
     pub plan: &'a Plan,
@@ -36,6 +33,8 @@ pub struct Job<'a> {
 pub fn main(job: &Job, channel: &Channel) -> ! {
     if let Ok(ended) = catch_unwind(AssertUnwindSafe(|| run(job, channel))) {
         let _ = channel.send(&ended.map_or_else(Message::Failed, Message::Ended));
+        // The supervisor is often woken on this processor, and must not wait behind the teardown.
+        std::thread::yield_now();
     }
     // SAFETY: ending here skips exit handlers and buffers, which belong to the supervisor.
     unsafe { libc::_exit(0) }
@@ -46,21 +45,16 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     process::set_parent_process_death_signal(Some(Signal::KILL)).step("tie itself to pinfold")?;
     signals::set_ignored(libc::SIGCHLD, false);
 
-    // The two slow parts need nothing from each other. Threads share the mount namespace, while
-    // the others belong to the thread that makes them.
-    let (view, listener) = std::thread::scope(|scope| {
-        let view = std::thread::Builder::new().stack_size(WALK_STACK).spawn_scoped(scope, || {
-            channel.receive().ok_or(Errno::SRCH).step("hear from pinfold")?;
-            View::build(job.plan, job.descriptors)
-        });
-        // SAFETY: these flags leave the descriptor table shared.
-        let listener =
-            unsafe { thread::unshare_unsafe(UnshareFlags::NEWNET | UnshareFlags::NEWIPC) }
-                .map_err(host::no_namespaces)
-                .and_then(|()| network::listen().step("listen on its loopback"));
-        let view = view.step("start a thread")?.join().map_err(|_| Errno::IO);
-        Ok::<_, Error>((view.step("build its view of the files")??, listener?))
-    })?;
+    // The network comes first, since it can be made while the supervisor maps the ids.
+    // SAFETY: these flags leave the descriptor table alone.
+    unsafe { thread::unshare_unsafe(UnshareFlags::NEWNET | UnshareFlags::NEWIPC) }
+        .map_err(host::no_namespaces)?;
+    let listener = match network::listen() {
+        Err(errno @ (Errno::PERM | Errno::ACCESS)) => return Err(host::no_namespaces(errno)),
+        listener => listener.step("listen on its loopback")?,
+    };
+    channel.receive().ok_or(Errno::SRCH).step("hear from pinfold")?;
+    let view = View::build(job.plan, job.descriptors)?;
 
     let variables = environment::for_command(job.plan, network::PROXY, &view.temp_folder);
     let launch = Launch::new(job.command, variables)?;
