@@ -17,7 +17,7 @@ use super::host::{self, Features};
 use super::launch::Launch;
 use super::signals::{self, Blocked, SignalQueue, SignalSet};
 use super::sys::{Step, check};
-use super::view::View;
+use super::view::{Layout, View};
 use super::{access, identity, network, seccomp};
 use crate::{Error, Exit, Plan, environment};
 
@@ -45,7 +45,7 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     process::set_parent_process_death_signal(Some(Signal::KILL)).step("tie itself to pinfold")?;
     signals::set_ignored(libc::SIGCHLD, false);
 
-    // The network comes first, since it can be made while the supervisor maps the ids.
+    // The network comes first, since it can be made while the supervisor walks the files.
     // SAFETY: these flags leave the descriptor table alone.
     unsafe { thread::unshare_unsafe(UnshareFlags::NEWNET | UnshareFlags::NEWIPC) }
         .map_err(host::no_namespaces)?;
@@ -53,8 +53,11 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
         Err(errno @ (Errno::PERM | Errno::ACCESS)) => return Err(host::no_namespaces(errno)),
         listener => listener.step("listen on its loopback")?,
     };
-    channel.receive().ok_or(Errno::SRCH).step("hear from pinfold")?;
-    let view = View::build(job.plan, job.descriptors)?;
+    let Some(Message::Layout(layout)) = channel.receive() else {
+        return Err(Errno::SRCH).step("hear from pinfold");
+    };
+    let layout = Layout::from_file(layout).step("read its layout")?;
+    let view = View::build(job.plan, layout, job.descriptors)?;
 
     let variables = environment::for_command(job.plan, network::PROXY, &view.temp_folder);
     let launch = Launch::new(job.command, variables)?;

@@ -16,6 +16,7 @@ use super::init::{self, Job};
 use super::signals::{self, Blocked, SignalQueue, SignalSet};
 use super::sys::{Step, check};
 use super::terminal::Foreground;
+use super::view::Layout;
 use crate::{Error, Exit, Plan};
 
 type OnListener = Box<dyn FnOnce(TcpListener) + Send>;
@@ -32,9 +33,9 @@ pub fn run(plan: &Plan, command: &[OsString], on_listener: OnListener) -> Result
         init::main(&job, &inner_channel)
     };
     drop(inner_channel);
-    let mapped = identity::map_ids(init).map_err(host::no_namespaces);
+    let prepared = prepare(init, plan, &channel);
     let _foreground = Foreground::note();
-    let ended = mapped.and_then(|()| watch(&channel, &descriptors, on_listener));
+    let ended = prepared.and_then(|()| watch(&channel, &descriptors, on_listener));
     // After a normal end only init is left, and waiting for its namespaces to go takes milliseconds.
     if ended.is_err() {
         let _ = process::kill_process(init, Signal::KILL);
@@ -54,13 +55,22 @@ fn fork_into_namespaces() -> Result<Option<Pid>, Errno> {
     Ok(Pid::from_raw(child as i32))
 }
 
+/// Does the supervisor's share of the set-up, while init makes the network namespace.
+fn prepare(init: Pid, plan: &Plan, channel: &Channel) -> Result<(), Error> {
+    identity::map_ids(init).map_err(host::no_namespaces)?;
+    let layout = Layout::survey(plan)?.to_file().step("write its layout")?;
+    match channel.send(&Message::Layout(layout)) {
+        // Init has already failed, and its message says why.
+        Err(Errno::PIPE | Errno::CONNRESET) => Ok(()),
+        sent => sent.step("send its layout"),
+    }
+}
+
 fn watch(
     channel: &Channel,
     descriptors: &Descriptors,
     on_listener: OnListener,
 ) -> Result<Exit, Error> {
-    // If init has already failed, its message says why.
-    let _ = channel.send(&Message::Mapped);
     let queue = SignalQueue::new(SignalSet::all()).step("watch for signals")?;
     let mut on_listener = Some(on_listener);
     let mut listener: Option<OwnedFd> = None;
@@ -91,7 +101,7 @@ fn watch(
             Some(Message::Stopped(signal)) => stop_like_command(signal, channel),
             Some(Message::Ended(exit)) => return Ok(exit),
             Some(Message::Failed(error)) => return Err(error),
-            Some(Message::Continued | Message::Mapped | Message::Signal(_)) => {}
+            Some(Message::Continued | Message::Layout(_) | Message::Signal(_)) => {}
             None => return Err(Errno::SRCH).step("keep its init running"),
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, FileType, Stat};
+use rustix::io::Errno;
 
 use super::anchors::Anchors;
 use super::layers::Marks;
@@ -37,16 +38,23 @@ impl HardLinks {
 
     /// Gives every name of a noted file the strictest guard that any of them has.
     pub fn mark_other_names(mut self, anchors: &Anchors, marks: &mut Marks) {
-        let mut searched = BTreeSet::new();
+        let (mut searched, mut closed) = (BTreeSet::new(), Vec::new());
         for folder in anchors.writable.iter().chain([&anchors.working]) {
-            self.search(folder, anchors, &mut searched, &mut { usize::MAX });
+            self.search(folder, anchors, &mut searched, &mut closed, &mut { usize::MAX });
+        }
+        // The command could open a folder of its user's, and find one of the names there.
+        let user = rustix::process::geteuid().as_raw();
+        for folder in closed {
+            if lstat(CWD, &folder).is_ok_and(|stat| stat.st_uid == user) {
+                marks.at(&folder, FileType::Directory).count(Guard::Hidden, 1);
+            }
         }
         let hidden =
             self.0.values().filter(|file| file.guard == Guard::Hidden && file.lacks_names());
         let starts: Vec<_> = hidden.filter_map(|file| file.names.first().cloned()).collect();
         let mut budget = WIDER_SEARCH;
         for folder in starts.iter().flat_map(|start| start.ancestors().skip(1)) {
-            self.search(folder, anchors, &mut searched, &mut budget);
+            self.search(folder, anchors, &mut searched, &mut Vec::new(), &mut budget);
         }
         for file in self.0.values() {
             for name in &file.names {
@@ -60,6 +68,7 @@ impl HardLinks {
         top: &Path,
         anchors: &Anchors,
         searched: &mut BTreeSet<PathBuf>,
+        closed: &mut Vec<PathBuf>,
         budget: &mut usize,
     ) {
         let mut incomplete = self.0.values().filter(|file| file.lacks_names()).count();
@@ -72,7 +81,7 @@ impl HardLinks {
             {
                 continue;
             }
-            let _ = lister.list(CWD, &folder, |name, kind, inode| {
+            let listed = lister.list(CWD, &folder, |name, kind, inode| {
                 *budget = budget.saturating_sub(1);
                 if kind.is_dir() {
                     folders.push_back(folder.join(name));
@@ -85,6 +94,9 @@ impl HardLinks {
                     incomplete -= 1;
                 }
             });
+            if listed.is_err_and(|errno| errno == Errno::ACCESS) {
+                closed.push(folder);
+            }
         }
     }
 }

@@ -22,7 +22,7 @@ pub enum Content {
 
 pub struct Layer {
     pub path: PathBuf,
-    pub kind: FileType,
+    pub is_folder: bool,
     pub content: Content,
 }
 
@@ -76,7 +76,11 @@ impl Marks {
             let parent = above.last().map(|(_, state)| *state).unwrap_or_default();
             let state = parent.enter(*kind, mark);
             if state.shown != parent.shown {
-                layers.push(Layer { path: path.clone(), kind: *kind, content: state.shown });
+                layers.push(Layer {
+                    path: path.clone(),
+                    is_folder: kind.is_dir(),
+                    content: state.shown,
+                });
             }
             above.push((path, state));
         }

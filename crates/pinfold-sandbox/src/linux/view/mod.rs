@@ -1,12 +1,13 @@
 //! What the command sees of the files: the host's tree, read-only, with layers mounted on it.
 //!
 //! [`anchors`] resolves the plan's places, [`survey`] finds the guarded files, [`layers`] turns both
-//! into a list of mounts, and [`mounts`] carries that out.
+//! into the mounts of a [`Layout`], and [`mounts`] carries that out.
 
 mod anchors;
 mod devices;
 mod hard_links;
 mod layers;
+mod layout;
 mod mount_calls;
 mod mounts;
 mod survey;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 
 use self::anchors::Anchors;
 use self::layers::Marks;
+pub use self::layout::Layout;
 use super::descriptors::{Descriptors, Reopened};
 use super::rules::Rules;
 use super::sys::Step;
@@ -36,18 +38,20 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     /// Changes this process's mount namespace, and moves its working folder and descriptors there.
-    pub fn build(plan: &'a Plan, descriptors: &Descriptors) -> Result<Self, Error> {
-        let working = std::env::current_dir().step("find the working folder")?;
-        let mut marks = Marks::default();
-        let anchors = Anchors::resolve(plan, &working, &mut marks);
-        let rules = survey::survey(Rules::of(plan), &anchors, &mut marks);
-        let mounted = mounts::apply(&marks.into_layers(), descriptors)?;
+    pub fn build(plan: &'a Plan, layout: Layout, descriptors: &Descriptors) -> Result<Self, Error> {
+        let Layout { working, temp_folder, layers, links } = layout;
+        let mut rules = Rules::of(plan);
+        if !links.is_empty() {
+            let anchors = Anchors::resolve(plan, &working, &mut Marks::default());
+            rules = survey::extend(rules, &links, &anchors);
+        }
+        let mounted = mounts::apply(&layers, descriptors)?;
         std::env::set_current_dir(&working)
             .step(format_args!("enter {}, which may be hidden", working.display()))?;
         descriptors.reopen_rest().step("reopen inherited descriptors")?;
         Ok(Self {
             rules,
-            temp_folder: anchors.temp_folder,
+            temp_folder,
             writable_folders: mounted.writable_folders,
             writable_files: mounted.writable_files,
             reopened: mounted.reopened,

@@ -143,9 +143,7 @@ impl<'a> Builder<'a> {
         let tree = match (copy, &in_stock, layer.content) {
             (Some(copy), _, _) => copy,
             (_, Some(folder), _) => copy_tree(&self.stock, folder)?,
-            (_, _, Content::Hidden) if layer.kind.is_dir() => {
-                copy_tree(&self.stock, HIDDEN_FOLDER)?
-            }
+            (_, _, Content::Hidden) if layer.is_folder => copy_tree(&self.stock, HIDDEN_FOLDER)?,
             (_, _, Content::Hidden) => copy_tree(&self.stock, HIDDEN_FILE)?,
             _ => self.copy_from_host(path)?,
         };
@@ -158,7 +156,7 @@ impl<'a> Builder<'a> {
                 self.devices.fill(&tree)?;
                 self.mounted.writable_files.push(tree);
             }
-            Content::Writable | Content::Temp if layer.kind.is_dir() => {
+            Content::Writable | Content::Temp if layer.is_folder => {
                 self.mounted.writable_folders.push(tree);
             }
             Content::Writable => self.mounted.writable_files.push(tree),
@@ -192,7 +190,7 @@ impl<'a> Builder<'a> {
         let mut names = outer.relative(&layer.path)?.iter().peekable();
         while let Some(name) = names.next() {
             point.push(name);
-            let made = if names.peek().is_some() || layer.kind.is_dir() {
+            let made = if names.peek().is_some() || layer.is_folder {
                 fs::mkdirat(&self.stock, &point, PASS_THROUGH)
             } else {
                 fs::mknodat(&self.stock, &point, FileType::RegularFile, Mode::empty(), 0)

@@ -1,7 +1,7 @@
 //! Finds the existing files that the rules guard, under all their names.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pinfold_glob::{Effect, PathPattern, PathSet};
 use rustix::fs::FileType;
@@ -10,7 +10,7 @@ use super::anchors::Anchors;
 use super::hard_links::HardLinks;
 use super::layers::Marks;
 use super::symlinks::Resolved;
-use super::walk::{GuardedLink, Walk};
+use super::walk::Walk;
 use crate::linux::rules::{Guard, Rules};
 
 /// A link to one of these, such as `.netrc -> /dev/null`, leads to nothing that needs a guard.
@@ -18,20 +18,35 @@ const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 /// Hiding a folder with a virtual environment in it must not hide the system's Python.
 const SYSTEM_FOLDERS: [&str; 7] = ["/bin", "/lib", "/lib64", "/nix", "/opt", "/sbin", "/usr"];
 
-/// Marks what `rules` guard, and returns them extended to where their symlinks lead.
-pub fn survey<'a>(mut rules: Rules<'a>, anchors: &Anchors, marks: &mut Marks) -> Rules<'a> {
-    let mut all = Rules::default();
+/// Marks what `rules` guard. Each round's symlinks give the rules for the next, and are returned.
+pub fn mark_guarded(mut rules: Rules, anchors: &Anchors, marks: &mut Marks) -> Vec<Vec<PathBuf>> {
+    let mut rounds = Vec::new();
     let mut hard_links = HardLinks::default();
     let mut targets = Targets::default();
     while !rules.is_empty() {
         let links = Walk::run(&rules, anchors, marks, &mut hard_links);
-        let next = targets.follow(&rules, &links, anchors);
-        all.append(std::mem::replace(&mut rules, next));
+        if links.is_empty() {
+            break;
+        }
+        rules = targets.follow(&rules, &links, anchors);
+        rounds.push(links);
     }
     hard_links.mark_other_names(anchors, marks);
     for link in &targets.pinned {
         marks.at(link, FileType::Symlink);
     }
+    rounds
+}
+
+/// `rules`, extended to where the symlinks of those rounds lead.
+pub fn extend<'a>(mut rules: Rules<'a>, rounds: &[Vec<PathBuf>], anchors: &Anchors) -> Rules<'a> {
+    let mut all = Rules::default();
+    let mut targets = Targets::default();
+    for links in rounds {
+        let next = targets.follow(&rules, links, anchors);
+        all.append(std::mem::replace(&mut rules, next));
+    }
+    all.append(rules);
     all.push(Guard::ReadOnly, exactly(&targets.pinned));
     all
 }
@@ -47,24 +62,19 @@ struct Targets {
 
 impl Targets {
     /// The rules that guard the targets of `links` as `rules` guard the links.
-    fn follow(
-        &mut self,
-        rules: &Rules,
-        links: &[GuardedLink],
-        anchors: &Anchors,
-    ) -> Rules<'static> {
+    fn follow(&mut self, rules: &Rules, links: &[PathBuf], anchors: &Anchors) -> Rules<'static> {
         let mut next = Rules::default();
         let (mut hidden, mut read_only) = (BTreeSet::new(), BTreeSet::new());
         for link in links {
-            let Some(name) = link.path.file_name() else { continue };
-            let target = Resolved::new(&link.path);
+            let Some((folder, name)) = link.parent().zip(link.file_name()) else { continue };
+            let target = Resolved::new(link);
             self.pinned.extend(target.links);
             let is_in = |folders: &[&str]| folders.iter().any(|it| target.path.starts_with(it));
             if is_in(&KERNEL_FOLDERS) && !is_in(&["/dev/shm"]) {
                 continue;
             }
             let is_folder = target.kind.is_none_or(FileType::is_dir);
-            for (guard, set, parent) in rules.each(&link.parent) {
+            for (guard, set, parent) in rules.each(&rules.at_folder(folder)) {
                 let cursor = set.step(parent, name, is_folder);
                 let covered = cursor.covered_by().is_some();
                 let only_by_its_folder = covered && cursor.covered_by() == parent.covered_by();
@@ -93,5 +103,5 @@ impl Targets {
 }
 
 fn exactly(paths: &BTreeSet<PathBuf>) -> PathSet {
-    paths.iter().map(|path| (PathPattern::exact(Path::new(path)), Effect::Cover)).collect()
+    paths.iter().map(|path| (PathPattern::exact(path), Effect::Cover)).collect()
 }

@@ -22,18 +22,13 @@ const ALLOWANCE: usize = 128;
 /// Below this, an entry's path could be too long to mount on.
 const LONGEST_FOLDER_PATH: usize = 4096 - 257;
 
-/// A symlink that is guarded, or lies on the way to a guarded path.
-pub struct GuardedLink {
-    pub path: PathBuf,
-    pub parent: Position,
-}
-
 pub struct Walk<'a> {
     rules: &'a Rules<'a>,
     anchors: &'a Anchors,
     marks: &'a mut Marks,
     hard_links: &'a mut HardLinks,
-    links: Vec<GuardedLink>,
+    /// The symlinks that are guarded, or lie on the way to a guarded path.
+    links: Vec<PathBuf>,
     lister: Lister,
     path: PathBuf,
     allowance: usize,
@@ -68,7 +63,7 @@ impl<'a> Walk<'a> {
         anchors: &'a Anchors,
         marks: &'a mut Marks,
         hard_links: &'a mut HardLinks,
-    ) -> Vec<GuardedLink> {
+    ) -> Vec<PathBuf> {
         let path = PathBuf::from("/");
         let root = Place::new(rules, rules.at_folder(&path));
         for (guard, _, cursor) in rules.each(&root.position) {
@@ -132,8 +127,7 @@ impl<'a> Walk<'a> {
             (FileType::Symlink, _)
                 if guard.is_some() || rules.leads_to_guard(&parent.position, name) =>
             {
-                let (path, parent) = (self.path.clone(), parent.position.clone());
-                self.links.push(GuardedLink { path, parent });
+                self.links.push(self.path.clone());
             }
             (FileType::RegularFile, Some(guard)) => {
                 if let Ok(stat) = lstat(folder, name) {
