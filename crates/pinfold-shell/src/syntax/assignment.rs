@@ -28,6 +28,15 @@ impl Parser<'_> {
         Ok(Some(Assignment { name, index, append, value: self.finish_word(value_start, parts)? }))
     }
 
+    /// Whether the text from `start` to the cursor is `name=`, `name+=` or `name[index]=`.
+    pub(super) fn is_assignment_head(&self, start: usize) -> bool {
+        let Some(end) = self.name_end(start) else { return false };
+        let rest = self.slice(end..self.position).replace("\\\n", "");
+        let subscript = rest.strip_suffix("+=").or_else(|| rest.strip_suffix('='));
+        subscript
+            .is_some_and(|text| text.is_empty() || (text.starts_with('[') && text.ends_with(']')))
+    }
+
     /// Next to a redirection or in an array, whether blanks and operators end `name[...` depends on what came before.
     pub(super) fn check_subscript_is_one_word(&mut self) -> Result<()> {
         let Some(inside) = self.name_end(self.position).and_then(|end| self.token_end(end, "["))

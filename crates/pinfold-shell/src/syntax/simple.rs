@@ -80,11 +80,7 @@ impl Parser<'_> {
     fn argument(&mut self, program: &Word) -> Result<Word> {
         let start = self.position;
         let mut word = self.word(Ending::Metacharacter)?;
-        if self.at("(")
-            && word.written.ends_with('=')
-            && self.name_end(start).is_some()
-            && takes_arrays(program)
-        {
+        if self.at("(") && self.is_assignment_head(start) && takes_arrays(program) {
             self.array(&mut word.parts)?;
             self.unquoted(&mut word.parts, Ending::Metacharacter)?;
             return self.finish_word(start, word.parts);
