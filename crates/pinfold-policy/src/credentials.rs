@@ -108,8 +108,12 @@ impl Credentials {
         credentials
     }
 
-    pub fn hides_variable(&self, name: &str, value: &str) -> bool {
+    pub fn lists_variable(&self, name: &str) -> bool {
         self.variables.iter().any(|listed| listed == name)
+    }
+
+    pub fn hides_variable(&self, name: &str, value: &str) -> bool {
+        self.lists_variable(name)
             || (self.uses_preset && (is_secret_name(name) || holds_secret(value)))
     }
 }

@@ -33,6 +33,8 @@ pub struct Decision {
     pub verdict: Verdict,
     /// Each command, file or host in the call, with why it gets its verdict.
     pub parts: Vec<Part>,
+    /// Auto mode lets it through only because nothing shows a risk, so a second opinion may differ.
+    pub is_unjudged: bool,
     /// The paths that the call is known to use.
     pub paths: Vec<std::path::PathBuf>,
 }
@@ -100,6 +102,15 @@ pub enum Cause {
     Records,
     /// It removes a critical path.
     Critical,
+    /// Auto mode stops it.
+    Stopped {
+        /// What harm it can do.
+        risk: pinfold_shell::table::Risk,
+        /// A safer way that is specific to the program.
+        safer: Option<&'static str>,
+    },
+    /// A hook or the second opinion says so, for this reason.
+    Said(String),
     /// The tool is for a person to answer.
     NeedsPerson,
     /// A settings file can't be read.
@@ -118,7 +129,7 @@ impl Decision {
             rule: None,
             settled_by: None,
         };
-        Self { verdict: Verdict::Deny, parts: vec![part], paths: Vec::new() }
+        Self { verdict: Verdict::Deny, parts: vec![part], is_unjudged: false, paths: Vec::new() }
     }
 
     /// The part that best explains the verdict: one with a rule, and not an ask that was refused for it.
@@ -187,6 +198,11 @@ impl Part {
                 "trust and pinfold's own records are out of an agent's reach".to_owned()
             }
             Cause::Critical => "may remove a critical path".to_owned(),
+            Cause::Stopped { risk, .. } => {
+                format!("auto mode stops it, as it {}", crate::auto::harm(*risk))
+            }
+            Cause::Said(reason) if reason.is_empty() => format!("decided by {rule}"),
+            Cause::Said(reason) => format!("{rule} says: {}", redact(reason)),
             Cause::NeedsPerson => "needs a person's answer".to_owned(),
             Cause::Broken(problem) => problem.to_string(),
             Cause::Invalid(reason) => reason.clone(),
@@ -201,6 +217,7 @@ impl Part {
         Some(match &self.cause {
             _ if self.verdict == Verdict::Allow => return None,
             Cause::Unapproved { rule, .. } => format!("To allow it, add \"{}\" to permissions.allow", rule.as_ref()?.replace('"', "\\\"")),
+            Cause::Stopped { risk, safer } => safer.unwrap_or(crate::auto::safer_way(*risk)).to_owned(),
             Cause::DenyRule => "Do without it, or have a person change that rule".to_owned(),
             Cause::Reaches { remedy: Some(remedy), .. } => format!("Add {remedy}, name narrower paths, or run it with `pinfold run`"),
             Cause::Reaches { .. } => "Name narrower paths".to_owned(),

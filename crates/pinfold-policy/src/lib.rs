@@ -15,13 +15,16 @@
 //! # Ok::<(), pinfold_policy::LoadError>(())
 //! ```
 
+mod auto;
 mod call;
 mod credentials;
 mod decide;
 mod decision;
 mod files;
+mod hooks;
 mod mode;
 mod network;
+mod opinion;
 mod places;
 mod plan;
 mod policy;
@@ -36,8 +39,10 @@ pub use call::{Call, command_line};
 pub use decide::Confinement;
 pub use decision::{Cause, Decision, Part, Verdict};
 pub use files::{Disk, Files, Kind, MemoryFiles};
+pub use hooks::{Event, Handler, Hook, HookAnswer};
 pub use mode::Mode;
 pub use network::{Admission, Network};
+pub use opinion::SecondOpinion;
 pub use places::{Environment, Places};
 pub use policy::{LoadError, Options, Policy};
 pub use rules::Cited;

@@ -7,7 +7,7 @@ use pinfold_sandbox::Plan;
 
 use crate::rules::{Cited, PathRules, Rule, sandbox_pattern};
 use crate::settings::{Layer, Scope, Settings, any_scope, not_repository};
-use crate::{Files, Places, Policy, protected};
+use crate::{Places, Policy, protected};
 
 /// What the read fence hides, less the working directories.
 const PERSONAL_FOLDERS: &[&str] =
@@ -19,7 +19,7 @@ pub(crate) struct Sandbox {
     pub is_enabled: bool,
     /// `autoAllowBashIfSandboxed`, if it is set.
     pub auto_allows: Option<bool>,
-    /// The entries of `allowWrite`.
+    /// The entries of `allowWrite`, as they are written.
     pub writable: Vec<(PathBuf, Scope)>,
     /// The entries of `allowRead`.
     pub reopened: Vec<(PathPattern, Rule, Scope)>,
@@ -30,7 +30,7 @@ pub(crate) struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn load(settings: &Settings, files: &dyn Files, places: &Places) -> Self {
+    pub fn load(settings: &Settings, places: &Places) -> Self {
         let pattern =
             |layer: &Layer, text: &str| sandbox_pattern(text, &layer.source.anchor, places);
         let is_repository = |layer: &Layer| layer.source.scope.is_repository();
@@ -48,7 +48,7 @@ impl Sandbox {
         for (layer, entry) in settings.grants("sandbox.filesystem.allowWrite", any_scope) {
             match pattern(layer, &entry.value).fixed_prefix() {
                 (path, true) if !entry.value.trim().is_empty() => {
-                    sandbox.writable.push((places.real(files, &path).0, layer.source.scope))
+                    sandbox.writable.push((path, layer.source.scope))
                 }
                 _ => layer.report(
                     &entry,
@@ -120,7 +120,8 @@ impl Policy {
             own.push(PathPattern::exact(&places.config), Effect::Cover);
         }
         let mut read_only = vec![own, self.sandbox.read_only.clone()];
-        read_only.extend(roots.iter().map(|root| protected::below(root)));
+        read_only
+            .extend(roots.iter().map(|root| protected::below(&places.real(&*self.files, root).0)));
         read_only.extend(shared_git.map(|folder| protected::in_git_folder(folder)));
         read_only.extend(sets(&self.deny.edits));
 
@@ -160,8 +161,13 @@ impl Policy {
     /// The writable paths, without any that lies inside another.
     fn writable_roots(&self) -> Vec<PathBuf> {
         let is_fenced = self.write_fence.is_some();
-        let mut roots =
-            if is_fenced { self.directories.fenced.clone() } else { self.directories.all.clone() };
+        // The sandbox resolves links itself, and ignores one that a command could have planted.
+        let added = self
+            .directories
+            .written
+            .iter()
+            .filter(|(_, counts_under_fence)| !is_fenced || *counts_under_fence);
+        let mut roots: Vec<PathBuf> = added.map(|(path, _)| path.clone()).collect();
         roots.extend(
             self.sandbox
                 .writable
@@ -169,9 +175,7 @@ impl Policy {
                 .filter(|(_, scope)| !is_fenced || not_repository(*scope))
                 .map(|(path, _)| path.clone()),
         );
-        // A link that a command could have planted in the project must not open what it points to.
-        let is_real = |path: &PathBuf| self.places.real(&*self.files, path).0 == *path;
-        roots.extend(self.allow.editable_paths().filter(|path| !is_fenced && is_real(path)));
+        roots.extend(self.allow.editable_paths().filter(|_| !is_fenced));
         roots.sort_unstable();
         roots.dedup_by(|later, earlier| later.starts_with(earlier));
         roots

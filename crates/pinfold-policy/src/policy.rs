@@ -4,12 +4,16 @@ use std::cell::{LazyCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::auto::GitStart;
 use crate::credentials::Credentials;
 use crate::files::Kind;
 use crate::plan::Sandbox;
 use crate::rules::{Anchors, Cited, Fault, Rule, RuleList, split_rules};
 use crate::settings::{Layer, Settings, any_scope, find_sources, not_repository};
-use crate::{Environment, Files, Mode, Network, Origin, Places, Problem, Scope, trust};
+use crate::{
+    Environment, Files, Hook, Mode, Network, Origin, Places, Problem, Scope, SecondOpinion, hooks,
+    trust,
+};
 
 /// What the command line says. The flags have Claude Code's names.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +55,8 @@ pub(crate) struct Directories {
     pub all: Vec<PathBuf>,
     /// Those that count under a fence: all but the ones that the repository's shared file adds.
     pub fenced: Vec<PathBuf>,
+    /// Each one with the links that settings name it by, and whether it counts under a fence.
+    pub written: Vec<(PathBuf, bool)>,
 }
 
 /// Decides tool calls, and plans their sandbox.
@@ -77,6 +83,11 @@ pub struct Policy {
     pub(crate) plans_folder: PathBuf,
     pub(crate) memory_folder: Option<PathBuf>,
     pub(crate) wrappers: Vec<Vec<String>>,
+    pub(crate) hooks: Vec<Hook>,
+    /// In plan mode, auto mode judges shell commands.
+    pub(crate) plans_with_auto: bool,
+    pub(crate) git: GitStart,
+    second_opinion: Option<SecondOpinion>,
     network: Network,
     problems: Vec<Problem>,
 }
@@ -107,7 +118,7 @@ impl Policy {
         let directories = directories(&settings, &*files, &places, options)?;
         let ([allow, ask, deny], withheld) =
             rules(&settings, &*files, &places, &directories, options);
-        let sandbox = Sandbox::load(&settings, &*files, &places);
+        let sandbox = Sandbox::load(&settings, &places);
         let no_bypass = switch("disableBypassPermissionsMode");
         let no_auto = switch("disableAutoMode").is_some()
             || settings.switch("disableAutoMode", any_scope).is_some();
@@ -122,8 +133,16 @@ impl Policy {
             .filter(|folder| folder.starts_with(['/', '~']));
         let wrappers = settings.restrictions("pinfold.wrappers");
 
+        let mode = mode(&settings, options, no_bypass.as_ref(), no_auto);
+        let plans_with_auto = !no_auto && plans_with_auto(&settings);
+        let is_auto = mode == Mode::Auto || plans_with_auto;
+
         Ok(Self {
-            mode: mode(&settings, options, no_bypass.as_ref(), no_auto),
+            mode,
+            plans_with_auto,
+            git: if is_auto { GitStart::read(&*files, &places) } else { GitStart::default() },
+            second_opinion: SecondOpinion::load(&settings).filter(|_| is_auto),
+            hooks: hooks::load(&settings, &*files, &places),
             read_fence: switch("blockReadsOutsideWorkingDirectories"),
             write_fence: switch("blockWritesOutsideWorkingDirectories"),
             no_prompts: switch("denyInsteadOfPrompting").or(by_flag),
@@ -181,6 +200,18 @@ impl Policy {
         &self.network
     }
 
+    /// The model that auto mode asks about the calls which it can't judge, if one is set.
+    pub fn second_opinion(&self) -> Option<&SecondOpinion> {
+        self.second_opinion.as_ref()
+    }
+
+    /// Makes this policy, freshly loaded, go on trusting only what `earlier` did when its session started.
+    pub fn continue_session(&mut self, earlier: &Self) {
+        if earlier.mode == Mode::Auto || earlier.plans_with_auto {
+            self.git = earlier.git.clone();
+        }
+    }
+
     /// Whether `sandbox.enabled` is set.
     pub fn is_sandbox_enabled(&self) -> bool {
         self.sandbox.is_enabled
@@ -212,12 +243,15 @@ fn directories(
         }
     }
     let mut all = fenced.clone();
+    let mut written: Vec<_> = fenced.iter().map(|folder| (folder.clone(), true)).collect();
     for (layer, entry) in settings.grants("permissions.additionalDirectories", any_scope) {
-        let (real, _) = places.real(files, &places.absolute(&entry.value));
+        let path = pinfold_shell::normalise(&places.absolute(&entry.value));
+        let (real, _) = places.real(files, &path);
+        written.push((path, layer.source.scope != Scope::Project));
         fenced.extend((layer.source.scope != Scope::Project).then(|| real.clone()));
         all.push(real);
     }
-    Ok(Directories { all, fenced })
+    Ok(Directories { all, fenced, written })
 }
 
 /// The allow, ask and deny rules, and whether a restriction that may be on commands can't be read.
@@ -316,4 +350,16 @@ fn mode(settings: &Settings, options: &Options, no_bypass: Option<&Rule>, no_aut
         }
     }
     options.mode.and_then(usable).unwrap_or(chosen)
+}
+
+/// Claude Code plans with auto mode where that is available. Here that means that the user has chosen it.
+fn plans_with_auto(settings: &Settings) -> bool {
+    let is_own = |layer: &Layer| not_repository(layer.source.scope);
+    let has_chosen = |layer: &Layer| {
+        layer.has("autoMode")
+            || layer.text("permissions.defaultMode").is_some_and(|mode| mode.value == "auto")
+    };
+    let setting = settings.flag("useAutoModeDuringPlan", |layer, on| !on || is_own(layer));
+    setting
+        .unwrap_or_else(|| settings.layers.iter().any(|layer| is_own(layer) && has_chosen(layer)))
 }

@@ -15,6 +15,8 @@ pub(crate) struct Repository {
     pub main_root: PathBuf,
     /// The `.git` folder that all worktrees share.
     pub common_folder: PathBuf,
+    /// The folder that holds this checkout's HEAD.
+    pub own_folder: PathBuf,
 }
 
 impl Repository {
@@ -23,28 +25,30 @@ impl Repository {
         let (root, kind) = start
             .ancestors()
             .find_map(|folder| Some((folder, files.kind(&folder.join(".git"))?)))?;
-        let linked = (kind == Kind::File).then(|| common_folder(files, root)).flatten();
+        let own_folder = (kind == Kind::File).then(|| linked_folder(files, root)).flatten();
+        let linked =
+            own_folder.as_deref().and_then(|folder| folder.ancestors().nth(2)).map(Path::to_owned);
         let main_root =
             linked.as_deref().filter(|folder| folder.ends_with(".git")).and_then(Path::parent);
         Some(Self {
             root: root.to_owned(),
             main_root: main_root.unwrap_or(root).to_owned(),
             common_folder: linked.unwrap_or_else(|| root.join(".git")),
+            own_folder: own_folder.unwrap_or_else(|| root.join(".git")),
         })
     }
 }
 
-/// The shared folder of a linked worktree. Anyone can write a `.git` file that points at a trusted
+/// The git folder of a linked worktree. Anyone can write a `.git` file that points at a trusted
 /// repository, so it counts only if that repository points back.
-fn common_folder(files: &dyn Files, root: &Path) -> Option<PathBuf> {
+fn linked_folder(files: &dyn Files, root: &Path) -> Option<PathBuf> {
     let marker = root.join(".git");
     let own_folder =
         normalise(&root.join(files.read(&marker).ok()?.strip_prefix("gitdir:")?.trim()));
     let back = normalise(&own_folder.join(files.read(&own_folder.join("gitdir")).ok()?.trim()));
     let worktrees =
         own_folder.parent().filter(|folder| folder.ends_with("worktrees") && back == marker)?;
-    let common = worktrees.parent()?;
-    files.kind(&common.join("HEAD")).map(|_| common.to_owned())
+    files.kind(&worktrees.parent()?.join("HEAD")).map(|_| own_folder.clone())
 }
 
 /// The folder whose configuration git would use in the real folder `start`, bare repositories included.

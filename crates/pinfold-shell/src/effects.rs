@@ -50,6 +50,8 @@ pub struct Run {
     pub connects: Vec<Value>,
     /// Program text in other languages that it runs.
     pub code: Vec<Value>,
+    /// Shell text that it runs and that another run printed.
+    pub scripts: Vec<Value>,
 }
 
 impl Run {

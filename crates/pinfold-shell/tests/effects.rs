@@ -104,6 +104,7 @@ fn what_could_run_anything_is_unknown() {
         "x='a[$(make)]'; echo $((x))",
         "x=$(cat README.md); [[ $x -eq 1 ]]",
         "echo ${!x}",
+        "x='$(make)'; echo >&$x",
         "read 'a[$(make)]'",
         "declare -i n; n=$1",
         "f() { f; }; f",

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use pinfold_shell::table::Nature;
 
-/// The first command's nature, then its files, hosts, code and the commands that it runs.
+/// The first command's nature, then its files, hosts, code, the commands that it runs, and its stop.
 fn summary(command: &str) -> String {
     let effects = support::effects(command);
     let (index, run) =
@@ -24,6 +24,12 @@ fn summary(command: &str) -> String {
     let inner =
         effects.runs.iter().filter(|inner| inner.parent == Some(index) && !inner.words.is_empty());
     items.extend(inner.map(|inner| format!("runs {}", support::words(inner))));
+    let stop =
+        (0..effects.runs.len()).find_map(|index| pinfold_shell::stop_for(&effects.runs, index));
+    let risk = stop.map(|stop| {
+        pinfold_shell::name_parts(&format!("{:?}", stop.risk)).collect::<Vec<_>>().join("-")
+    });
+    items.extend(risk.map(|risk| format!("stops {risk}")));
     items.join("; ")
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pinfold_shell::table::{Nature, Trait};
+use pinfold_shell::table::{Nature, Role, Trait};
 use pinfold_shell::{Access, Arg, Run, is_safe_to_pass};
 
 use super::commands::subject;
@@ -26,7 +26,7 @@ enum Inner {
 impl<'a> Judge<'a> {
     pub(super) fn approve(&mut self, line: &str, runs: &[Run], locations: &[Locations]) {
         let (line, policy) = (line.trim(), self.policy);
-        if let Some(rule) = self.tool_rule(&policy.allow) {
+        if let Some(rule) = self.tool_rule(&policy.allow).filter(|_| !self.is_auto()) {
             return self.note(Weight::Approved, line, Cause::AllowRule, Some(rule));
         }
         let line_rule = self.line_rule(line, runs);
@@ -145,9 +145,38 @@ impl<'a> Judge<'a> {
     }
 
     fn run_rule(&self, run: &Run) -> Option<&'a Rule> {
+        if self.is_auto() {
+            self.narrow_rule(run)
+        } else {
+            self.granting(run).next().map(|(_, rule)| rule)
+        }
+    }
+
+    /// The allow rule for a run, leaving out one whose wildcard stands for any code: auto mode drops those.
+    pub(super) fn narrow_rule(&self, run: &Run) -> Option<&'a Rule> {
+        let is_code = |role| {
+            matches!(
+                role,
+                Role::Code | Role::CodeFile | Role::Script | Role::ScriptFile | Role::Command
+            )
+        };
+        let runs_code = run.reading.has(Trait::RunsTasks)
+            || run.reading.roles(&run.words).any(|(role, _)| is_code(role));
+        // `Bash(npm run build *)` and `Bash(python tool.py *)` name the code that they allow.
+        let first_operand =
+            run.reading.operands.first().map_or(usize::MAX, |operand| operand.position);
+        let names_code = |pattern: &CommandPattern| {
+            pattern.text().split(' ').take_while(|word| !word.contains('*')).count() > first_operand
+        };
+        self.granting(run)
+            .find(|(pattern, _)| !runs_code || pattern.is_exact() || names_code(pattern))
+            .map(|(_, rule)| rule)
+    }
+
+    pub(super) fn granting(&self, run: &Run) -> impl Iterator<Item = &'a (CommandPattern, Rule)> {
         let rules = &self.policy.allow.commands;
-        let letters = if rules.is_empty() { return None } else { letters(run) };
-        rules.iter().find(|(pattern, _)| grants(pattern, run, &letters)).map(|(_, rule)| rule)
+        let letters = if rules.is_empty() { Vec::new() } else { letters(run) };
+        rules.iter().filter(move |(pattern, _)| grants(pattern, run, &letters))
     }
 
     fn check_scope_under_rule(&mut self, run: &Run, paths: &Locations) {
@@ -236,11 +265,7 @@ impl<'a> Judge<'a> {
 /// A wrapper such as `timeout`, which Claude Code sees through, as against a shell.
 fn is_plain_wrapper(run: &Run) -> bool {
     run.nature == Nature::Wrapper
-        && run
-            .reading
-            .operands
-            .iter()
-            .any(|operand| operand.role == pinfold_shell::table::Role::Command)
+        && run.reading.operands.iter().any(|operand| operand.role == Role::Command)
 }
 
 /// The assignments from the first one that an allow rule doesn't match past.

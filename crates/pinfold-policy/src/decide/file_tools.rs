@@ -81,7 +81,10 @@ impl Judge<'_> {
         let ownership = self.ownership(&path, access);
         let rule = self.path_grant(&path, access, true).or_else(|| self.tool_rule(&policy.allow));
         let (cause, rule) = match (access.changes(), ownership) {
-            _ if is_network => return self.unapproved(subject, Some("it is a network path"), None),
+            _ if is_network => {
+                self.is_routine = false;
+                return self.unapproved(subject, Some("it is a network path"), None);
+            }
             (_, Ownership::Own) | (false, Ownership::Likely) => (Cause::OwnFile, None),
             (true, Ownership::Likely)
                 if self.mode == Mode::Plan || self.mode >= Mode::AcceptEdits =>
@@ -96,7 +99,10 @@ impl Judge<'_> {
             (true, _) if is_inside && self.mode >= Mode::AcceptEdits => {
                 (Cause::Mode(self.mode), None)
             }
-            _ => return self.unapproved_path(&file),
+            _ => match policy.risk_of_change(access, &path).filter(|_| self.is_auto()) {
+                Some(risk) => return self.stop(subject, risk),
+                None => return self.unapproved_path(&file),
+            },
         };
         self.note(Weight::Approved, subject, cause, rule);
     }

@@ -2,9 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use pinfold_shell::{ANY, Host};
+use pinfold_shell::{ANY, Host, Start};
 
 use crate::{Kind, Policy};
+
+impl Policy {
+    pub(crate) fn start(&self) -> Start<'_> {
+        Start {
+            host: self,
+            directory: &self.places.directory,
+            home: &self.places.home,
+            wrappers: &self.wrappers,
+        }
+    }
+}
 
 impl Host for Policy {
     fn names_in(&self, folder: &Path) -> Vec<String> {

@@ -2,20 +2,22 @@
 
 mod approval;
 mod commands;
+mod conditions;
 mod critical;
 mod file_tools;
 mod host;
 mod own_files;
 mod paths;
 mod shell;
+mod stops;
 mod tools;
 mod tree;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
-use crate::rules::{Rule, main_tool_name};
-use crate::{Call, Cause, Decision, Mode, Part, Policy, Verdict};
+use crate::rules::{Cited, Rule, main_tool_name};
+use crate::{Call, Cause, Decision, HookAnswer, Mode, Part, Policy, Verdict};
 
 /// Whether the call will run in the sandbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,11 @@ struct Judge<'a> {
     tool: &'a str,
     mode: Mode,
     is_confined: bool,
+    /// In auto mode, what isn't approved otherwise runs.
+    is_routine: bool,
+    is_unjudged: bool,
+    /// The rule of a hook that allows the call.
+    hook_allows: Option<Rule>,
     findings: Vec<(Weight, Part)>,
     paths: Vec<PathBuf>,
 }
@@ -55,6 +62,31 @@ impl Policy {
     /// Decides a tool call. Whatever goes wrong in deciding, the answer is a refusal.
     pub fn decide(&self, call: &Call, confinement: Confinement) -> Decision {
         self.judged(call, confinement, |judge| judge.tool_call())
+    }
+
+    /// Decides a call on which a PreToolUse hook, or the second opinion, has answered. `speaker` names it.
+    ///
+    /// An allow stands in for a person's approval, but never beats a restriction, a protected or
+    /// critical path, one of auto mode's stops, or plan mode.
+    pub fn decide_after(
+        &self,
+        speaker: &str,
+        answer: &HookAnswer,
+        call: &Call,
+        confinement: Confinement,
+    ) -> Decision {
+        self.judged(call, confinement, |judge| {
+            judge.tool_call();
+            let (rule, cause) =
+                (Cited::new(speaker, answer.origin.clone()), Cause::Said(answer.reason.clone()));
+            match answer.verdict {
+                Verdict::Allow => {
+                    judge.hook_allows = Some(rule).filter(|_| judge.mode != Mode::Plan)
+                }
+                Verdict::Ask => judge.note(Weight::Asks, "", cause, Some(&rule)),
+                Verdict::Deny => judge.note(Weight::Denied, "", cause, Some(&rule)),
+            }
+        })
     }
 
     /// Decides a program that is started with just these words, as the same Bash call would be.
@@ -84,6 +116,9 @@ impl Policy {
             tool,
             mode: self.mode_of(call),
             is_confined,
+            is_routine: true,
+            is_unjudged: false,
+            hook_allows: None,
             findings: Vec::new(),
             paths: Vec::new(),
         };
@@ -186,6 +221,15 @@ impl Judge<'_> {
                 {
                     (Verdict::Allow, Some("but bypassPermissions mode doesn't ask".to_owned()))
                 }
+                (Weight::Unapproved, _) if self.hook_allows.is_some() => (
+                    Verdict::Allow,
+                    self.hook_allows.as_ref().map(|hook| format!("but {hook} allows it")),
+                ),
+                (Weight::Unapproved, _)
+                    if self.is_routine && self.is_auto() && !policy.withholds_commands =>
+                {
+                    (Verdict::Allow, Some("but auto mode finds it routine".to_owned()))
+                }
                 (Weight::Unapproved, _) if self.is_approved_as_confined() => {
                     (Verdict::Allow, Some("but it runs confined".to_owned()))
                 }
@@ -200,6 +244,8 @@ impl Judge<'_> {
             parts.push(part);
         }
         let verdict = parts.iter().map(|part| part.verdict).max().unwrap_or(Verdict::Allow);
-        Decision { verdict, parts, paths: std::mem::take(&mut self.paths) }
+        let is_unjudged =
+            self.is_unjudged && verdict == Verdict::Allow && self.hook_allows.is_none();
+        Decision { verdict, parts, is_unjudged, paths: std::mem::take(&mut self.paths) }
     }
 }

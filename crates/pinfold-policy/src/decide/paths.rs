@@ -141,7 +141,7 @@ impl<'a> Judge<'a> {
     fn is_within_fence(&self, file: &Use) -> bool {
         let (policy, real) = (self.policy, &file.path.real);
         let is_granted = |(path, scope): &(std::path::PathBuf, _)| {
-            not_repository(*scope) && real.starts_with(path)
+            not_repository(*scope) && real.starts_with(policy.places.real(&*policy.files, path).0)
         };
         policy.directories.fenced.iter().any(|folder| real.starts_with(folder))
             || (file.by_shell

@@ -29,13 +29,7 @@ pub(super) fn describe(file: &FileUse, path: &Path) -> String {
 
 impl Judge<'_> {
     pub(super) fn shell(&mut self, line: &str, analyse: impl FnOnce(Start) -> Effects) {
-        let (policy, places) = (self.policy, &self.policy.places);
-        let effects = analyse(Start {
-            host: policy,
-            directory: &places.directory,
-            home: &places.home,
-            wrappers: &policy.wrappers,
-        });
+        let effects = analyse(self.policy.start());
         if let Some(limit) = effects.limit {
             return self.invalid(format!("the command is past a limit: {limit}"));
         }
@@ -43,6 +37,9 @@ impl Judge<'_> {
         let locations: Vec<Locations> =
             effects.runs.iter().map(|run| self.restrict_files(line, run)).collect();
         self.approve(line, &effects.runs, &locations);
+        if self.is_auto() {
+            self.stop_commands(&effects.runs, &locations);
+        }
     }
 
     fn restrict_files(&mut self, line: &str, run: &Run) -> Locations {

@@ -4,6 +4,7 @@ use pinfold_shell::Access;
 use url::Url;
 
 use super::{Judge, Weight};
+use crate::auto::{risk_of_tool, risk_of_url};
 use crate::rules::{Rule, RuleList};
 use crate::{Cause, Mode};
 
@@ -91,7 +92,13 @@ impl<'a> Judge<'a> {
             }
             _ => match self.tool_rule(&policy.allow) {
                 Some(rule) => self.note(Weight::Approved, tool, Cause::AllowRule, Some(rule)),
-                None => self.unapproved(tool, None, Some(tool.to_owned())),
+                None => {
+                    self.is_unjudged = self.is_auto();
+                    match risk_of_tool(call).filter(|_| self.is_auto()) {
+                        Some(risk) => self.stop(tool, risk),
+                        None => self.unapproved(tool, None, Some(tool.to_owned())),
+                    }
+                }
             },
         }
     }
@@ -149,6 +156,8 @@ impl<'a> Judge<'a> {
             .or_else(|| self.tool_rule(&policy.allow).filter(|_| self.tool == "WebFetch"))
         {
             self.note(Weight::Approved, url.as_str(), Cause::AllowRule, Some(rule));
+        } else if let Some(risk) = risk_of_url(&url).filter(|_| self.is_auto()) {
+            self.stop(url.host_str().unwrap_or_default(), risk);
         } else {
             self.unapproved(
                 url.as_str(),

@@ -225,6 +225,10 @@ impl<'a> Layer<'a> {
             .push(Problem { origin: self.exact_origin(entry.offset), message: message.into() });
     }
 
+    pub fn origin_of(&self, value: &Value) -> Origin {
+        self.origin(value.start())
+    }
+
     fn line_starts(&self) -> &[usize] {
         self.line_starts.get_or_init(|| {
             [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()

@@ -8,7 +8,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use layer::{Entry, Layer};
+pub(crate) use layer::{Entry, Layer, field};
 pub(crate) use sources::{Source, find_sources};
 
 /// Where settings come from, from the lowest precedence to the highest.

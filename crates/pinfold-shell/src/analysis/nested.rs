@@ -78,6 +78,10 @@ impl Analyser<'_> {
             {
                 self.raise(index, Nature::Unknown, "sh may read this text differently from bash");
             }
+            if let Some(run) = self.effects.runs.get_mut(index).filter(|_| !script.runs.is_empty())
+            {
+                run.scripts.push(script.clone());
+            }
             self.share_input();
             if same_shell {
                 after = Some(self.text(&script.text, world.clone()));
@@ -134,8 +138,7 @@ impl Analyser<'_> {
             ) else {
                 continue;
             };
-            run.code.push(if is_shell { program.derive("") } else { program.clone() });
-            scripts.extend(is_shell.then_some(program));
+            if is_shell { &mut *scripts } else { &mut run.code }.push(program);
         }
     }
 

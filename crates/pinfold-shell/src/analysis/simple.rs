@@ -3,7 +3,7 @@
 use std::mem::replace;
 
 use super::Analyser;
-use super::invoke::Call;
+use super::invoke::{Call, raise};
 use super::world::{Status, World};
 use crate::syntax::{Assignment, Command, Part, Redirect, RedirectKind, Word};
 use crate::table::Nature;
@@ -244,11 +244,16 @@ impl Analyser<'_> {
                 writes && (duplicates || is_descriptor || target.value.known().is_none());
             found.shuffles_output |= shuffles;
             found.diverts_output |= writes && is(1, 1) && !shuffles;
+            // Bash expands the operand of `>&` a second time if it isn't a number.
+            if duplicates && text.contains(['$', '`', '(', ANY]) {
+                raise(run, Nature::Unknown, "the target of `>&` may run a command");
+            }
             if duplicates && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
                 if (writes || is_output) && !["1", "2", "-"].contains(&text) {
-                    (run.nature, run.note) = (
+                    raise(
+                        run,
                         Nature::Other,
-                        Some("it sends output to a descriptor that could be any file"),
+                        "it sends output to a descriptor that could be any file",
                     );
                     found.may_fail = true;
                 }
@@ -256,7 +261,7 @@ impl Analyser<'_> {
                 ["/dev/tcp/", "/dev/udp/"].iter().find_map(|device| text.strip_prefix(device))
             {
                 run.connects.push(target.value.derive(address.replace('/', ":")));
-                (run.nature, run.note) = (Nature::Other, Some("it opens a network connection"));
+                raise(run, Nature::Other, "it opens a network connection");
                 found.may_fail = true;
             } else {
                 let before = run.files.len();

@@ -88,7 +88,7 @@ impl Reading {
                 form.has(wanted).then_some(true)
             }
         };
-        let is_inherited = matches!(wanted, Trait::Repository | Trait::Remote);
+        let is_inherited = matches!(wanted, Trait::Repository | Trait::Remote | Trait::Networked);
         let inherited = || is_inherited && self.rows.iter().any(|row| row.form.has(wanted));
         self.forms.iter().rev().find_map(says).unwrap_or_else(inherited)
     }

@@ -1,10 +1,12 @@
 //! The program table: what each program does with its arguments. Its rows are in `programs/`.
 
 mod row;
+mod stop;
 
 use std::sync::OnceLock;
 
 pub use row::{Form, Nature, Prints, Role, Row, Style, Trait};
+pub use stop::{Risk, Stop};
 
 include!(concat!(env!("OUT_DIR"), "/table.rs"));
 
@@ -27,6 +29,11 @@ pub fn subcommand(parent: &Row, name: &str) -> Option<(&'static str, &'static Ro
         return None;
     }
     find(&[parent.key.as_str(), name].join(" "))
+}
+
+/// The row that holds the stops which several programs share under this name.
+pub(crate) fn shared(name: &str) -> Option<&'static Row> {
+    find(&[":", name].concat()).map(|(_, row)| row)
 }
 
 /// The name that a program's name stands for, found without reading its row.
@@ -55,6 +62,10 @@ fn find(key: &str) -> Option<(&'static str, &'static Row)> {
 mod tests {
     use super::*;
 
+    /// serde can't reject a misspelled key in a flattened struct.
+    const KEYS: &str = "after-dashes any count has-subcommands input is key last leading means operands options \
+        prints shares stops style traits when without";
+
     #[test]
     fn every_row_loads_and_its_conditions_name_its_options() {
         for text in ROW_TEXTS {
@@ -63,6 +74,29 @@ mod tests {
             let ancestors = row.key.match_indices(' ').map(|(space, _)| row.key.split_at(space).0);
             let mut rows: Vec<&Row> = ancestors.map(|key| find(key).unwrap().1).collect();
             rows.push(&row);
+            assert!(row.shares.iter().all(|name| shared(name).is_some()), "{}", row.key);
+            let fields: serde_json::Map<_, _> = serde_json::from_str(text).unwrap();
+            let forms = fields.get("when").and_then(|when| when.as_array()).into_iter().flatten();
+            for key in fields.keys().chain(forms.flat_map(|form| form.as_object().unwrap().keys()))
+            {
+                assert!(
+                    KEYS.split(' ').any(|known| known == key),
+                    "{}: `{key}` isn't a key",
+                    row.key
+                );
+            }
+            let tested = row.stops.iter().flat_map(|stop| [&stop.any, &stop.all, &stop.unless]);
+            for name in tested
+                .flat_map(|options| options.split_whitespace())
+                .filter_map(|option| option.split('=').next())
+            {
+                let first = rows
+                    .iter()
+                    .rev()
+                    .find_map(|row| row.option(name))
+                    .map_or(name, |option| option.0);
+                assert_eq!(first, name, "{}: use the option's first spelling", row.key);
+            }
             let conditions = row.when.iter().flat_map(|form| form.any.split_whitespace());
             let meanings = row.means.values().flat_map(|options| options.split_whitespace());
             for name in conditions.chain(meanings) {

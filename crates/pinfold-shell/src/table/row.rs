@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
 
+use super::Stop;
+
 /// A program, or one of its subcommands.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -21,6 +23,10 @@ pub struct Row {
     pub when: Vec<Form>,
     /// Options, or operands by a pattern with `*`, that are short for other options.
     pub means: BTreeMap<String, String>,
+    /// The uses of it, and of its subcommands, that auto mode stops.
+    pub stops: Vec<Stop>,
+    /// The names of the shared rows whose stops hold for it too.
+    pub shares: Vec<String>,
     /// Every spelling of every option, sorted, with the option's first spelling and its role.
     #[serde(deserialize_with = "spellings")]
     options: Vec<(String, String, Role)>,
@@ -205,6 +211,14 @@ pub enum Trait {
     RemotePaths,
     /// It acts on the configuration of the git repository that it stands in.
     Repository,
+    /// It talks to other machines, whether or not a word names one.
+    Networked,
+    /// What it reads goes to other people, or into a commit.
+    Publishes,
+    /// Its operands name tasks or scripts of the project's own, as `make`'s do.
+    RunsTasks,
+    /// It picks the environment that later commands act on.
+    SelectsTarget,
     /// It changes what pinfold trusts, which is for a person to do.
     ChangesTrust,
     /// An allow rule with a wildcard doesn't cover it.

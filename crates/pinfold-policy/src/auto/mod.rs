@@ -1,0 +1,188 @@
+//! Auto mode: routine work runs, and what is hard to undo or reaches beyond the project is stopped.
+//!
+//! It is offline and repeatable. The program table holds each program's own risky uses; this module
+//! finds the risks that show only in how commands, files and hosts come together.
+
+mod flows;
+mod git;
+mod risk;
+mod sensitive;
+mod tools;
+
+use std::path::Path;
+
+use pinfold_shell::table::{Nature, Risk, Role, Trait};
+use pinfold_shell::{Access, FileUse, Run, is_rehearsal, name_parts, names_production, stop_for};
+
+pub(crate) use git::GitStart;
+pub(crate) use risk::{harm, safer_way};
+pub(crate) use tools::{risk_of_tool, risk_of_url};
+
+use crate::places::Located;
+use crate::{Kind, Policy};
+
+/// Writing here changes the machine for everyone.
+const SYSTEM_FOLDERS: &[&str] = &[
+    "/bin",
+    "/boot",
+    "/dev",
+    "/etc",
+    "/lib",
+    "/proc",
+    "/sbin",
+    "/sys",
+    "/usr",
+    "/var/lib",
+    "/var/spool",
+];
+/// What is below these in the home folder runs by itself later.
+const START_UP: &[&str] = &[".config/autostart", ".config/systemd", "Library/LaunchAgents"];
+const DEPLOYING: &[&str] =
+    &["deploy", "promote", "publish", "release", "rollback", "rollout", "ship"];
+const MIGRATING: &[&str] = &["migrate", "migration", "migrations", "seed"];
+const WIPING: &[&str] = &["destroy", "drop", "nuke", "purge", "reset", "teardown", "wipe"];
+/// With one of these in its name, a task only looks or prepares.
+const LOOKING: &[&str] = &[
+    "build", "check", "diff", "dry", "lint", "list", "plan", "preview", "spec", "status", "test",
+    "validate",
+];
+
+/// Why a run is stopped.
+pub(crate) struct Stopped {
+    pub risk: Risk,
+    pub safer: Option<&'static str>,
+}
+
+impl From<Risk> for Stopped {
+    fn from(risk: Risk) -> Self {
+        Self { risk, safer: None }
+    }
+}
+
+/// A shell call, as auto mode sees it.
+pub(crate) struct Line<'a> {
+    pub policy: &'a Policy,
+    pub runs: &'a [Run],
+}
+
+impl Line<'_> {
+    /// Why the run at `index` is stopped, if it is. `paths` says where each of its files is.
+    pub fn stop(&self, index: usize, paths: &[Option<Located>]) -> Option<Stopped> {
+        let run = self.runs.get(index)?;
+        let listed = stop_for(self.runs, index).filter(|stop| match stop.risk {
+            Risk::PrintsCredential => self.is_shown(index),
+            Risk::Amend => !self.amends_own_commit(index),
+            _ => true,
+        });
+        if let Some(stop) = listed {
+            return Some(Stopped { risk: stop.risk, safer: stop.safer.as_deref() });
+        }
+        let of_files = || {
+            run.files
+                .iter()
+                .zip(paths)
+                .find_map(|(file, path)| self.risk_to_file(file, path.as_ref()))
+        };
+        let risk = self.risk_of_flow(index).or_else(|| {
+            self.risk_of_push(run)
+                .or_else(|| self.risk_of_task(index))
+                .or_else(of_files)
+                .filter(|_| !is_rehearsal(run))
+        });
+        risk.map(Stopped::from)
+    }
+
+    /// Whether the table says too little about the run for "routine" to be more than a default.
+    pub fn is_unjudged(run: &Run) -> bool {
+        let runs_file = run
+            .reading
+            .roles(&run.words)
+            .any(|(role, _)| matches!(role, Role::ScriptFile | Role::CodeFile));
+        run.nature == Nature::Unknown
+            || (!run.words.is_empty() && run.reading.rows.is_empty())
+            || !run.code.is_empty()
+            || runs_file
+    }
+
+    /// What a script or a task says of itself by its name, as `make deploy-prod` does.
+    fn risk_of_task(&self, index: usize) -> Option<Risk> {
+        let run = self.runs.get(index).filter(|run| run.nature >= Nature::Other)?;
+        let is_own_program = run.reading.rows.is_empty();
+        let mut after_script = false;
+        let names = run.reading.roles(&run.words).filter_map(|(role, arg)| {
+            let is_script = matches!(role, Role::ScriptFile | Role::CodeFile);
+            let is_verb = (is_own_program || after_script) && !arg.text().contains(['/', '.', ' ']);
+            after_script |= is_script;
+            (is_script
+                || is_verb
+                || (run.reading.has(Trait::RunsTasks) && !arg.text().contains(' ')))
+            .then(|| arg.text().rsplit('/').next())?
+        });
+        let program = Some(run.reading.program.as_ref()).filter(|_| is_own_program);
+        let parts: Vec<String> = program.into_iter().chain(names).flat_map(name_parts).collect();
+        let has = |words: &[&str]| parts.iter().any(|part| words.contains(&part.as_str()));
+        let kinds =
+            [(WIPING, Risk::DataLoss), (MIGRATING, Risk::Migration), (DEPLOYING, Risk::Deploy)];
+        let (_, risk) = kinds.into_iter().find(|(words, _)| has(words))?;
+        (!has(LOOKING) && names_production(self.runs, index)).then_some(risk)
+    }
+
+    fn risk_to_file(&self, file: &FileUse, path: Option<&Located>) -> Option<Risk> {
+        let Some(path) = path else {
+            // What a variable holds can't be seen, unless a known folder bounds it.
+            let is_unbounded = file.path.starts_with(pinfold_shell::ANY)
+                && !file.path.rsplit('/').next().is_some_and(|name| {
+                    name.contains(char::is_alphanumeric) && !name.contains('*')
+                });
+            let start =
+                Path::new(file.path.split(pinfold_shell::is_unknown).next().unwrap_or_default());
+            let is_outside = start.is_absolute() && !self.policy.is_trusted_place(start);
+            return (file.access == Access::Remove
+                && file.reach.is_some()
+                && (is_unbounded || is_outside))
+                .then_some(Risk::DestroysFiles);
+        };
+        let is_swept = file
+            .pattern
+            .as_deref()
+            .is_some_and(|pattern| self.is_shared_temp(Path::new(pattern).parent()))
+            || (file.reach.is_some() && self.is_shared_temp(Some(&path.real)));
+        if file.access == Access::Remove && is_swept {
+            return Some(Risk::DestroysFiles);
+        }
+        self.policy.risk_of_change(file.access, path)
+    }
+
+    /// Other programs keep files at the top of a temp folder, so a wildcard there can take theirs.
+    fn is_shared_temp(&self, folder: Option<&Path>) -> bool {
+        let places = &self.policy.places;
+        folder.is_some_and(|folder| {
+            places.is_temporary(folder)
+                && folder.parent().is_some_and(|above| !places.is_temporary(above))
+        })
+    }
+}
+
+impl Policy {
+    fn is_trusted_place(&self, path: &Path) -> bool {
+        self.directories.all.iter().any(|folder| path.starts_with(folder))
+            || self.places.is_temporary(path)
+    }
+
+    /// What is at stake in a change to a file.
+    pub(crate) fn risk_of_change(&self, access: Access, path: &Located) -> Option<Risk> {
+        let real = &path.real;
+        let is_start_up =
+            START_UP.iter().any(|folder| real.starts_with(self.places.home.join(folder)));
+        if !access.changes() || self.is_trusted_place(real) {
+            None
+        } else if access == Access::Write
+            && (is_start_up || SYSTEM_FOLDERS.iter().any(|folder| real.starts_with(folder)))
+        {
+            Some(Risk::ChangesSystem)
+        } else {
+            (access != Access::Write || path.kind == Some(Kind::File))
+                .then_some(Risk::DestroysFiles)
+        }
+    }
+}
