@@ -1,3 +1,61 @@
 //! The `pinfold` command.
 
-fn main() {}
+mod check;
+mod flags;
+mod gate;
+mod jsonl;
+mod run;
+mod terminal;
+mod trust;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// pinfold itself failed, as against the command that it ran.
+const FAILED: u8 = 125;
+
+/// Decides what a coding agent may do from Claude Code's settings, and confines what runs.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Decide a command, then run it in the sandbox
+    #[command(
+        after_help = "Exit status: the command's own; 126 if it is refused; 125 if pinfold fails."
+    )]
+    Run(run::Arguments),
+    /// Show the decision for a command, a path or a URL, and run nothing
+    #[command(
+        after_help = "Exit status: 0 if it is allowed; 1 if it asks or is denied; 125 if pinfold fails."
+    )]
+    Check(check::Arguments),
+    /// Let a folder's own settings grant permissions
+    Trust(trust::Arguments),
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { FAILED } else { 0 });
+        }
+    };
+    let outcome = std::panic::catch_unwind(|| match cli.command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Trust(arguments) => trust::trust(&arguments),
+    });
+    match outcome {
+        Ok(Ok(code)) => return code,
+        Ok(Err(error)) => terminal::say(format_args!("{error:#}")),
+        Err(_) => {}
+    }
+    ExitCode::from(FAILED)
+}

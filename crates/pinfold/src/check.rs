@@ -1,0 +1,113 @@
+//! `pinfold check`: the decision and its reasons, for a person.
+
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{ArgGroup, Args};
+use pinfold_policy::{Call, Confinement, Decision, Policy, Verdict};
+
+use crate::flags::PolicyFlags;
+use crate::terminal::visible;
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("subject").required(true))]
+pub struct Arguments {
+    /// Shell text in one word, a program and its arguments, a path or a URL
+    #[arg(value_name = "WHAT", group = "subject", trailing_var_arg = true)]
+    words: Vec<String>,
+    /// Shell text
+    #[arg(short = 'c', value_name = "SCRIPT", group = "subject", allow_hyphen_values = true)]
+    script: Option<String>,
+    /// A path that the Read tool would read
+    #[arg(long, value_name = "PATH", group = "subject")]
+    read: Option<String>,
+    /// A path that the Write tool would write
+    #[arg(long, alias = "edit", value_name = "PATH", group = "subject")]
+    write: Option<String>,
+    /// A URL that WebFetch would fetch
+    #[arg(long, group = "subject")]
+    url: Option<String>,
+    /// Answer each tool call on standard input with one line of JSON
+    #[arg(long, group = "subject")]
+    jsonl: bool,
+    /// Judge commands as `pinfold run` does, which confines them
+    #[arg(long)]
+    confined: bool,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+pub fn check(arguments: &Arguments) -> Result<ExitCode> {
+    let confinement = |policy: &Policy| {
+        if arguments.confined || policy.is_sandbox_enabled() {
+            Confinement::Confined
+        } else {
+            Confinement::Unconfined
+        }
+    };
+    if arguments.jsonl {
+        return crate::jsonl::serve(&arguments.policy, confinement).map(|()| ExitCode::SUCCESS);
+    }
+    let policy = arguments.policy.load()?;
+    let mut output = io::stdout().lock();
+    let mut is_allowed = true;
+    for call in arguments.calls() {
+        let decision = policy.decide(&call, confinement(&policy));
+        is_allowed &= decision.verdict == Verdict::Allow;
+        explain(&mut output, &call, &decision, &policy)?;
+    }
+    Ok(if is_allowed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+impl Arguments {
+    fn calls(&self) -> Vec<Call> {
+        let read = |path: &String| Call::new("Read", "file_path", path);
+        let write = |path: &String| Call::new("Write", "file_path", path);
+        let fetch = |url: &String| Call::new("WebFetch", "url", url);
+        match self.words.as_slice() {
+            [] => {
+                let script = self.script.as_deref().map(Call::bash);
+                script
+                    .into_iter()
+                    .chain(self.read.iter().map(read))
+                    .chain(self.write.iter().map(write))
+                    .chain(self.url.iter().map(fetch))
+                    .collect()
+            }
+            [url] if url.starts_with("https://") || url.starts_with("http://") => vec![fetch(url)],
+            [path] if is_path(path) => vec![read(path), write(path)],
+            [script] => vec![Call::bash(script)],
+            words => vec![Call::bash(&pinfold_policy::command_line(words))],
+        }
+    }
+}
+
+/// Whether one word is meant as a file rather than as a command: `.env` is, `ls` and `./build.sh` aren't.
+fn is_path(word: &str) -> bool {
+    let is_shell_text =
+        word.contains(|char: char| char.is_whitespace() || "|&;<>$`(".contains(char));
+    match std::fs::metadata(word) {
+        Ok(found) => {
+            word.contains(['/', '.']) && (found.is_dir() || found.permissions().mode() & 0o111 == 0)
+        }
+        Err(_) => !is_shell_text && (word.contains('/') || word.starts_with(['.', '~'])),
+    }
+}
+
+fn explain(
+    output: &mut impl Write,
+    call: &Call,
+    decision: &Decision,
+    policy: &Policy,
+) -> io::Result<()> {
+    writeln!(output, "{}: {} in {} mode", decision.verdict, call.tool_name, policy.mode())?;
+    for part in &decision.parts {
+        let subject = Some(part.shown_subject()).filter(|subject| !subject.is_empty());
+        let mut lines = subject.into_iter().chain([part.explanation()]).chain(part.advice());
+        writeln!(output, "  {:<5}  {}", part.verdict, visible(lines.next().unwrap_or_default()))?;
+        lines.try_for_each(|line| writeln!(output, "         {}", visible(line)))?;
+    }
+    Ok(())
+}
