@@ -1,5 +1,7 @@
 //! A pattern for one file name: `*`, `?`, `[a-z]` and backslash escapes.
 
+use std::sync::Arc;
+
 /// Whether upper and lower case differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Case {
@@ -18,8 +20,8 @@ pub struct NamePattern {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Shape {
-    Literal(String),
-    Wild(Vec<Token>),
+    Literal(Arc<str>),
+    Wild(Arc<[Token]>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,13 +73,15 @@ impl NamePattern {
             Token::Char(char) => Some(*char),
             _ => None,
         });
-        let shape = plain.collect::<Option<String>>().map_or(Shape::Wild(tokens), Shape::Literal);
+        let plain = plain.collect::<Option<String>>();
+        let shape =
+            plain.map_or_else(|| Shape::Wild(tokens.into()), |name| Shape::Literal(name.into()));
         Self { shape, case }
     }
 
     /// The pattern that matches just `name`.
     pub fn literal(name: &str, case: Case) -> Self {
-        Self { shape: Shape::Literal(name.to_owned()), case }
+        Self { shape: Shape::Literal(name.into()), case }
     }
 
     /// The name that this pattern spells out, if it has no wildcard.
@@ -109,7 +113,7 @@ impl NamePattern {
     /// Whether `name` matches.
     pub fn matches(&self, name: &str) -> bool {
         match (&self.shape, self.case) {
-            (Shape::Literal(literal), Case::Exact) => literal == name,
+            (Shape::Literal(literal), Case::Exact) => **literal == *name,
             (Shape::Literal(literal), Case::Ignore) if literal.is_ascii() => {
                 literal.eq_ignore_ascii_case(name)
             }

@@ -41,7 +41,13 @@ impl PathPattern {
 
     /// `pattern`, anchored at the folder `base`. A trailing `/` or `/**` matches only folders.
     pub fn under(base: &Path, pattern: &str, case: Case) -> Self {
-        let mut segments = Self::exact(base).segments;
+        Self::exact(base).join(pattern, case)
+    }
+
+    /// `pattern`, anchored where this one ends. Many patterns can so share the names of one base.
+    pub fn join(&self, pattern: &str, case: Case) -> Self {
+        let mut segments = Vec::with_capacity(self.segments.len() + pattern.split('/').count());
+        segments.extend_from_slice(&self.segments);
         for piece in pattern.split('/') {
             match piece {
                 "" | "." => {}

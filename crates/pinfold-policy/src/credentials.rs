@@ -75,7 +75,8 @@ impl Credentials {
             Self { uses_preset: preset.as_deref() != Some("none"), ..Self::default() };
         if credentials.uses_preset {
             let rule = Cited::new("the built-in credential list", Origin::whole("pinfold"));
-            let under_home = |path: &&str| PathPattern::under(&places.home, path, Case::Exact);
+            let home = PathPattern::exact(&places.home);
+            let under_home = |path: &&str| home.join(path, Case::Exact);
             let own_logins =
                 [places.config.join(".credentials.json"), places.client_record.clone()];
             let patterns = FILES

@@ -198,7 +198,7 @@ pub(crate) fn load(settings: &Settings, files: &dyn Files, places: &Places) -> V
                             .text_in(value, "onFailure")
                             .is_some_and(|entry| entry.value == "block"),
                         is_background: is_true("async") || is_true("asyncRewake"),
-                        is_untrusted: !settings.may_grant(layer),
+                        is_untrusted: !(settings.may_grant(layer) && settings.may_run(layer)),
                         event,
                         matcher: matcher.clone(),
                         regex: OnceLock::new(),

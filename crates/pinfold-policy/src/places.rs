@@ -174,6 +174,10 @@ impl Places {
     }
 }
 
+pub(crate) fn is_in_temp_folder(path: &Path) -> bool {
+    TEMP_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
 pub(crate) fn expand_home(text: &str, home: &Path, base: &Path) -> PathBuf {
     match text.strip_prefix('~') {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => {

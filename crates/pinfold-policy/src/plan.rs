@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use pinfold_glob::{Effect, PathPattern, PathSet};
 use pinfold_sandbox::Plan;
 
+use crate::places::is_in_temp_folder;
 use crate::rules::{Cited, PathRules, Rule, sandbox_pattern};
 use crate::settings::{Layer, Scope, Settings, any_scope, not_repository};
 use crate::{Places, Policy, protected};
@@ -137,7 +138,8 @@ impl Policy {
             .variable("PATH")
             .into_iter()
             .flat_map(|path| path.split(':'))
-            .map(PathBuf::from);
+            .map(PathBuf::from)
+            .filter(|folder| is_in_temp_folder(folder));
         let named = named
             .into_iter()
             .chain(on_path)

@@ -22,6 +22,8 @@ pub struct Options {
     pub mode: Option<Mode>,
     /// `--allow-dangerously-skip-permissions`: a subagent may ask for `bypassPermissions`.
     pub allows_bypass: bool,
+    /// The project's grants count even if it isn't trusted, as when its settings are tested. Its hooks don't gain by it.
+    pub assumes_trust: bool,
     /// `--permission-prompts none`
     pub never_prompts: bool,
     /// `--add-dir`
@@ -105,6 +107,7 @@ impl Policy {
         let settings = Settings {
             layers: sources.iter().map(|source| Layer::read(source, &problems)).collect(),
             problems: &problems,
+            assumes_trust: options.assumes_trust,
             is_trusted: LazyCell::new(Box::new(|| {
                 trust::covers(&*files, &places, places.workspace())
             })),

@@ -100,9 +100,9 @@ pub(crate) fn is_settings(path: &Path) -> bool {
 
 /// What a confined command can't change below the writable folder `root`.
 pub(crate) fn below(root: &Path) -> PathSet {
-    let anywhere = |pattern: &str, effect| {
-        (PathPattern::under(root, &["**/", pattern].concat(), Case::Ignore), effect)
-    };
+    let base = PathPattern::exact(root);
+    let anywhere =
+        |pattern: &str, effect| (base.join(&["**/", pattern].concat(), Case::Ignore), effect);
     let names = NAMES.iter().map(|name| anywhere(name, Effect::Cover));
     let client =
         [anywhere(".claude", Effect::Cover), anywhere(".claude/worktrees", Effect::Reopen)];
@@ -110,7 +110,7 @@ pub(crate) fn below(root: &Path) -> PathSet {
         DEPENDENCY_FOLDERS.iter().map(|folder| anywhere(&format!("{folder}/**/*"), Effect::Except));
     let git = IN_GIT_FOLDER.iter().map(|name| anywhere(&format!(".git/{name}"), Effect::Cover));
     // With a `HEAD` at the top, git would take the folder itself for a repository and read `./config`.
-    let bare_repository = (PathPattern::under(root, "HEAD", Case::Exact), Effect::Cover);
+    let bare_repository = (base.join("HEAD", Case::Exact), Effect::Cover);
     names.chain(client).chain(dependencies).chain(git).chain([bare_repository]).collect()
 }
 

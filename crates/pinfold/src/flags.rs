@@ -66,6 +66,7 @@ impl PolicyFlags {
             denied: self.disallowed_tools.clone(),
             settings: self.settings.clone(),
             sources: self.setting_sources.as_deref().map(scopes).transpose()?,
+            ..Options::default()
         };
         let policy = Policy::load(Arc::new(Disk), environment(current_folder()?), &options)?;
         let problems = policy.problems();

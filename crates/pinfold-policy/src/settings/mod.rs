@@ -79,6 +79,7 @@ impl fmt::Display for Problem {
 pub(crate) struct Settings<'a> {
     pub layers: Vec<Layer<'a>>,
     pub problems: &'a RefCell<Vec<Problem>>,
+    pub assumes_trust: bool,
     /// Claude Code's record can be large, so it is read only if a repository tries to grant something.
     pub is_trusted: LazyCell<bool, Box<dyn FnOnce() -> bool + 'a>>,
 }
@@ -95,12 +96,17 @@ impl Settings<'_> {
         if layer.source.only_restricts {
             return false;
         }
-        let may = !layer.source.scope.is_repository() || *self.is_trusted;
+        let may = self.assumes_trust || self.may_run(layer);
         let origin = Origin::whole(&layer.source.name);
         if !may && !self.problems.borrow().iter().any(|problem| problem.origin == origin) {
             self.report(&origin, "this folder isn't trusted, so only the file's restrictions count; `pinfold trust` trusts it");
         }
         may
+    }
+
+    /// Whether the layer's hooks may run unconfined.
+    pub fn may_run(&self, layer: &Layer) -> bool {
+        !layer.source.scope.is_repository() || *self.is_trusted
     }
 
     /// The entries of a list that tightens, from every layer.

@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 use super::channel::{Channel, Message};
 use super::descriptors::Descriptors;
@@ -57,13 +58,27 @@ fn fork_into_namespaces() -> Result<Option<Pid>, Errno> {
 
 /// Does the supervisor's share of the set-up, while init makes the network namespace.
 fn prepare(init: Pid, plan: &Plan, channel: &Channel) -> Result<(), Error> {
+    let processors = move_aside(init);
     identity::map_ids(init).map_err(host::no_namespaces)?;
     let layout = Layout::survey(plan)?.to_file().step("write its layout")?;
+    // The command inherits init's processors.
+    if let Some(processors) = processors {
+        sched_setaffinity(Some(init), &processors).step("give its init every processor back")?;
+    }
     match channel.send(&Message::Layout(layout)) {
         // Init has already failed, and its message says why.
         Err(Errno::PIPE | Errno::CONNRESET) => Ok(()),
         sent => sent.step("send its layout"),
     }
+}
+
+/// Sends init to another processor, since a scheduler may queue it behind this process even while
+/// one is idle. Returns the processors that it had.
+fn move_aside(init: Pid) -> Option<CpuSet> {
+    let allowed = sched_getaffinity(None).ok()?;
+    let mut others = allowed;
+    others.unset(Some(sched_getcpu()).filter(|own| *own < CpuSet::MAX_CPU)?);
+    sched_setaffinity(Some(init), &others).ok().map(|()| allowed)
 }
 
 fn watch(
