@@ -15,8 +15,8 @@ impl pinfold_proxy::Gate for OnePort {
         if port == self.0 { Ok(()) } else { Err("not the benchmark's server".to_owned()) }
     }
 
-    fn lists_address(&self, _: IpAddr, _: u16) -> bool {
-        false
+    fn lists_address(&self, address: IpAddr, _: u16) -> bool {
+        address.is_loopback()
     }
 }
 

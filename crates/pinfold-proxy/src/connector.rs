@@ -38,10 +38,11 @@ fn permitted(
     found: Vec<IpAddr>,
     gate: &dyn Gate,
 ) -> Result<Vec<IpAddr>, Refusal> {
-    let Host::Domain(name) = &destination.host else { return Ok(found) };
+    // A literal is checked too, since it may have been admitted only by a wildcard.
+    let is_localhost = matches!(&destination.host, Host::Domain(name) if name == "localhost");
     let (kept, dropped): (Vec<_>, Vec<_>) = found.into_iter().partition(|&address| {
         is_public(address)
-            || (name == "localhost" && address.is_loopback())
+            || (is_localhost && address.is_loopback())
             || gate.lists_address(address, destination.port)
     });
     match dropped.first() {
@@ -92,8 +93,14 @@ mod tests {
     }
 
     #[test]
-    fn a_literal_and_localhost_mean_themselves() {
-        assert_eq!(kept("10.0.0.1", "10.0.0.1").unwrap(), "[10.0.0.1]");
+    fn a_private_literal_must_be_listed_as_well_as_admitted() {
+        assert_eq!(kept("10.0.0.1", "10.0.0.1"), None);
+        assert_eq!(kept("10.0.0.7", "10.0.0.7").unwrap(), "[10.0.0.7]");
+        assert_eq!(kept("1.1.1.1", "1.1.1.1").unwrap(), "[1.1.1.1]");
+    }
+
+    #[test]
+    fn localhost_means_loopback() {
         assert_eq!(kept("localhost", "::1 10.0.0.1").unwrap(), "[::1]");
         assert_eq!(kept("a.localhost", "127.0.0.1"), None);
     }

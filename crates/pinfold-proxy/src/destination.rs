@@ -44,6 +44,7 @@ impl Destination {
     /// Takes `host:port`, or `host` alone if there is a default.
     pub fn from_authority(authority: &str, default_port: Option<u16>) -> Result<Self, Refusal> {
         let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
+            Some((host, "")) => (host, default_port),
             Some((host, port)) => (host, port.parse().ok().filter(|_| !port.starts_with('+'))),
             None => (authority, default_port),
         };
@@ -69,6 +70,7 @@ mod tests {
         for (authority, normal) in [
             ("Example.COM.:443", "example.com:443"),
             ("a_b.example", "a_b.example:80"),
+            ("example.com:", "example.com:80"),
             ("0x7f.1:1", "127.0.0.1:1"),
             ("2130706433", "127.0.0.1:80"),
             ("0177.0.0.1.", "127.0.0.1:80"),

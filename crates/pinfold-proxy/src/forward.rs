@@ -59,7 +59,11 @@ fn read_response_head(reader: &mut BufReader<&TcpStream>) -> Option<(Vec<u8>, bo
     let text = head::read(reader).ok()?;
     let mut headers = [httparse::EMPTY_HEADER; head::MAX_HEADERS];
     let mut response = httparse::Response::new(&mut headers);
-    response.parse(&text).ok()?;
+    // RFC 9112, section 5.1: a proxy removes such spaces from a response, though it refuses them in a request.
+    httparse::ParserConfig::default()
+        .allow_spaces_after_header_name_in_responses(true)
+        .parse_response(&mut response, &text)
+        .ok()?;
     let code = response.code?;
     if code < 200 {
         return Some((text, false));

@@ -56,7 +56,11 @@ fn read_request(client: &mut Client) -> Result<(Destination, Action), Refusal> {
     } else {
         destination.to_string()
     };
-    let root = if path.starts_with('/') { "" } else { "/" };
+    let root = match (method, path) {
+        ("OPTIONS", "") => "*",
+        _ if path.starts_with('/') => "",
+        _ => "/",
+    };
     let start = format!("{method} {root}{path} HTTP/1.{version}\r\nHost: {host}\r\n");
     Ok((
         destination,
@@ -83,7 +87,7 @@ pub(crate) fn write_refusal(stream: &TcpStream, refusal: &Refusal) -> io::Result
         Refusal::NotAdmitted(_) | Refusal::NotPublic(..) => "403 Forbidden",
         Refusal::TimedOut => "408 Request Timeout",
         Refusal::TooLarge => "431 Request Header Fields Too Large",
-        Refusal::Unsupported(_) => "501 Not Implemented",
+        Refusal::Unsupported(_) | Refusal::UnknownAddressType => "501 Not Implemented",
         Refusal::Unreachable(..) => "502 Bad Gateway",
         Refusal::Busy => "503 Service Unavailable",
     };

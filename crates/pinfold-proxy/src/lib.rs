@@ -29,7 +29,7 @@ pub trait Gate: Send + Sync {
     /// address, and an IPv4-mapped one as IPv4.
     fn admit(&self, host: &url::Host<String>, port: u16) -> Result<(), String>;
 
-    /// Whether an admitted name may lead to this address, which isn't public.
+    /// Whether an admitted name or literal may lead to this address, which isn't public.
     fn lists_address(&self, address: IpAddr, port: u16) -> bool;
 
     /// Is told of every refusal, those of [`Gate::admit`] included. A host that is merely down isn't one.

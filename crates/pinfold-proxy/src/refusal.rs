@@ -12,13 +12,15 @@ pub(crate) enum Refusal {
     #[error("{0}")]
     NotAdmitted(String),
     #[error(
-        "{0} resolves to {1}, which is not a public address; allow that address too if you mean to reach it"
+        "{0} leads to {1}, which is not a public address; allow that address too if you mean to reach it"
     )]
     NotPublic(Destination, IpAddr),
     #[error("malformed request: {0}")]
     Malformed(&'static str),
     #[error("unsupported request: {0}")]
     Unsupported(&'static str),
+    #[error("unsupported request: the SOCKS address type is unknown")]
+    UnknownAddressType,
     #[error("the request's head is too large")]
     TooLarge,
     #[error("the request did not arrive in time")]

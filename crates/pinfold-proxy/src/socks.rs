@@ -24,6 +24,7 @@ const NOT_ALLOWED: u8 = 2;
 const HOST_UNREACHABLE: u8 = 4;
 const CONNECTION_REFUSED: u8 = 5;
 const COMMAND_NOT_SUPPORTED: u8 = 7;
+const ADDRESS_TYPE_NOT_SUPPORTED: u8 = 8;
 
 pub(crate) fn serve(mut client: Client, gate: &dyn Gate) -> io::Result<()> {
     let mut stream = client.get_ref().stream;
@@ -70,7 +71,7 @@ fn read_request(client: &mut Client) -> Result<Destination, Refusal> {
                 u16::from_be_bytes(read_array(client)?),
             );
         }
-        _ => return Err(Refusal::Malformed("the SOCKS address type is unknown")),
+        _ => return Err(Refusal::UnknownAddressType),
     };
     Ok(Destination::from_address(address, u16::from_be_bytes(read_array(client)?)))
 }
@@ -94,6 +95,7 @@ fn reply_code(refusal: &Refusal) -> u8 {
         }
         Refusal::Unreachable(..) => HOST_UNREACHABLE,
         Refusal::Unsupported(_) => COMMAND_NOT_SUPPORTED,
+        Refusal::UnknownAddressType => ADDRESS_TYPE_NOT_SUPPORTED,
         Refusal::Malformed(_) | Refusal::TooLarge | Refusal::TimedOut | Refusal::Busy => {
             GENERAL_FAILURE
         }

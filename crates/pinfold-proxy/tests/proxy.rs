@@ -20,8 +20,8 @@ impl Gate for OnePort {
         if port == self.port { Ok(()) } else { Err(format!("{host} is not listed")) }
     }
 
-    fn lists_address(&self, _: IpAddr, _: u16) -> bool {
-        false
+    fn lists_address(&self, address: IpAddr, _: u16) -> bool {
+        address == IpAddr::from([127, 0, 0, 1])
     }
 
     fn refused(&self, reason: &str) {
@@ -151,6 +151,20 @@ fn a_chunked_body_ends_at_its_last_chunk() {
 }
 
 #[test]
+fn space_after_a_header_name_is_removed_from_a_response() {
+    let reply = Setup::new("HTTP/1.1 200 OK\r\nX-Old : 1\r\n\r\n")
+        .http("GET http://localhost:PORT/ HTTP/1.1\r\n\r\n");
+    assert!(reply.starts_with("HTTP/1.1 200 OK\r\nX-Old: 1\r\n"), "{reply}");
+}
+
+#[test]
+fn options_without_a_path_asks_about_the_whole_server() {
+    let reply = Setup::new("HTTP/1.1 200 OK\r\n\r\n")
+        .http("OPTIONS http://localhost:PORT HTTP/1.1\r\n\r\n");
+    assert!(reply.contains("OPTIONS * HTTP/1.1\r\n"), "{reply}");
+}
+
+#[test]
 fn bad_requests_get_a_clear_error() {
     let setup = Setup::new("");
     let oversized =
@@ -173,7 +187,8 @@ fn bad_requests_get_a_clear_error() {
     }
     assert_eq!(setup.exchange(b"\x05\x01\x02"), b"\x05\xff");
     assert_eq!(setup.exchange(b"\x05\x01\0\x05\x03\0\x01\0\0\0\0\0\0")[3], 7);
-    assert_eq!(setup.gate.refusals.lock().unwrap().len(), cases.len() + 2);
+    assert_eq!(setup.exchange(b"\x05\x01\0\x05\x01\0\x09")[3], 8);
+    assert_eq!(setup.gate.refusals.lock().unwrap().len(), cases.len() + 3);
 }
 
 #[test]
