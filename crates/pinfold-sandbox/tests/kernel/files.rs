@@ -119,6 +119,20 @@ fn a_closed_folder_does_not_fail_open() {
 }
 
 #[test]
+fn a_hard_link_is_guarded_in_a_folder_that_cannot_be_entered() {
+    let setup = "mkdir -p a b/c; ln .env a/copy; ln .env b/c/copy; chmod 444 a b";
+    refused(setup, "", &["chmod 755 a; cat a/copy", "chmod 755 b; cat b/c/copy"]);
+}
+
+#[test]
+fn a_hard_link_is_guarded_past_the_longest_path() {
+    let descend = "for i in $(seq 21); do n=$(printf %0200d 0); mkdir -p $n; cd -P $n; done";
+    let read = format!("bash -c '{descend}; cat copy || echo refused' 2> /dev/null");
+    let setup = format!("(top=$PWD; {descend}; ln $top/.env copy)");
+    prints(&format!("{setup}; confine --write . --hide .env -- {read}; {read}"), "refused\nfake\n");
+}
+
+#[test]
 fn places_can_be_reopened() {
     let options = "--hide $HOME --hide +$PWD";
     refused("", options, &["cat ~/notes", "ls ~", "cat .env"]);

@@ -1,10 +1,12 @@
 //! The network, other processes and the environment.
 
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
+use std::process::Stdio;
 
-use crate::world::{World, hosts, prints, refused};
+use crate::world::{World, allowed, hosts, prints, refused};
 
 #[test]
 fn the_listener_is_reached_through_the_proxy_variables() {
@@ -25,9 +27,42 @@ fn the_hosts_servers_are_out_of_reach() {
 }
 
 #[test]
+fn a_host_socket_is_not_taken_for_a_removed_one_of_the_sandbox() {
+    // Many, so that a file system that reuses inode numbers gives one of theirs to the server.
+    let script = "for i in $(seq 40); do probe bind own$i; done; rm own*; echo ready; read
+        probe connect host || echo refused";
+    for host in hosts() {
+        let world = World::new(host, "");
+        let mut shell = world.shell("exec $RUN -- bash -ec \"$SCRIPT\"");
+        shell.env("SCRIPT", script).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = shell.stderr(Stdio::null()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        assert_eq!(lines.next().as_deref(), Some("ready"));
+        let _server = UnixListener::bind(world.path("host")).unwrap();
+        std::fs::set_permissions(world.path("host"), PermissionsExt::from_mode(0o777)).unwrap();
+        child.stdin.take().unwrap().write_all(b"\n").unwrap();
+        assert_eq!(lines.next().as_deref(), Some("refused"), "{host:?}");
+        child.wait().unwrap();
+        world.succeeds("probe connect host");
+    }
+}
+
+#[test]
 fn other_sockets_and_namespaces_are_refused() {
     let generic_netlink = "probe socket 16 3 16";
     refused("", "", &[generic_netlink, "probe user-namespace"]);
+}
+
+#[test]
+fn io_uring_and_keyrings_are_refused() {
+    refused("", "", &["probe io-uring", "probe keyring"]);
+}
+
+#[test]
+fn nothing_can_be_typed_into_a_terminal() {
+    // The probe must not be the shell's last command: a group's leader can't start a session.
+    allowed("", "", &["probe terminal; true"]);
+    refused("", "", &["probe terminal type; true"]);
 }
 
 #[test]

@@ -10,9 +10,9 @@ mod create;
 mod group_signal;
 mod lookup;
 mod names;
+mod own_sockets;
 mod sockets;
 
-use std::collections::BTreeSet;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
@@ -21,16 +21,16 @@ use rustix::io::Errno;
 use self::call::Call;
 pub use self::call::SYS_RENAMEAT;
 use self::caller::Caller;
+use self::own_sockets::OwnSockets;
 use super::host::Features;
 use super::rules::Rules;
 use super::seccomp::{Listener, Reply};
-use super::sys::FileId;
 
 pub struct Broker<'a> {
     listener: Arc<Listener>,
     rules: Rules<'a>,
     /// The Unix sockets bound in the sandbox, on kernels where Landlock doesn't know them.
-    own_sockets: Option<BTreeSet<FileId>>,
+    own_sockets: Option<OwnSockets>,
 }
 
 impl AsFd for Broker<'_> {
@@ -41,7 +41,7 @@ impl AsFd for Broker<'_> {
 
 impl<'a> Broker<'a> {
     pub fn new(listener: Listener, rules: Rules<'a>, features: Features) -> Self {
-        let own_sockets = (!features.scoped_unix_sockets).then(BTreeSet::new);
+        let own_sockets = (!features.scoped_unix_sockets).then(OwnSockets::default);
         Self { listener: Arc::new(listener), rules, own_sockets }
     }
 

@@ -13,7 +13,7 @@ use super::call::CallerPath;
 use super::caller::Caller;
 use super::lookup::Lookup;
 use crate::linux::seccomp::Reply;
-use crate::linux::sys::{check, id_of, lstat, proc_link};
+use crate::linux::sys::{check, id_of, proc_link};
 
 const UNIX_FAMILY: [u8; 2] = (libc::AF_UNIX as u16).to_ne_bytes();
 
@@ -80,7 +80,8 @@ impl Broker<'_> {
             address.bind(&socket)?;
         }
         if let Some(own) = &mut self.own_sockets {
-            own.extend(lstat(&entry.folder, &entry.name).map(|stat| id_of(&stat)));
+            // The socket is bound either way. If it is already removed, nobody can connect.
+            let _ = own.add(&entry);
         }
         Ok(Reply::Value(0))
     }
@@ -97,7 +98,7 @@ impl Broker<'_> {
         let server = address.path().map(|path| Lookup::new(caller).follow(&path)).transpose()?;
         if let Some(server) = &server {
             let id = id_of(&fs::fstat(server)?);
-            if !self.own_sockets.as_ref().is_some_and(|own| own.contains(&id)) {
+            if !self.own_sockets.as_ref().is_some_and(|own| own.contains(id)) {
                 return Err(Errno::ACCESS);
             }
             address = Address::of_path(proc_link(server).as_bytes());

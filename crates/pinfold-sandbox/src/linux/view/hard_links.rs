@@ -14,6 +14,8 @@ use crate::linux::sys::{Lister, lstat};
 /// How many entries around a hidden file are searched beyond the working and writable folders.
 /// Nothing short of reading the whole disk finds every name, and this runs at each start.
 const WIDER_SEARCH: usize = 20_000;
+/// Below this, an entry's path could be too long to examine or mount on.
+const LONGEST_FOLDER_PATH: usize = 4096 - 257;
 
 /// The guarded files that have names not yet found, by inode number and device.
 #[derive(Default)]
@@ -81,7 +83,12 @@ impl HardLinks {
             {
                 continue;
             }
-            let listed = lister.list(CWD, &folder, |name, kind, inode| {
+            if folder.as_os_str().len() > LONGEST_FOLDER_PATH {
+                closed.push(folder);
+                continue;
+            }
+            // Opening `.` also fails in a folder that can be listed but not entered.
+            let listed = lister.list(CWD, folder.join("."), |name, kind, inode| {
                 *budget = budget.saturating_sub(1);
                 if kind.is_dir() {
                     folders.push_back(folder.join(name));
