@@ -21,7 +21,8 @@ pub struct NamePattern {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Shape {
     Literal(Arc<str>),
-    Wild(Arc<[Token]>),
+    /// The pattern as it is written, and its tokens.
+    Wild(Arc<(String, Vec<Token>)>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -74,8 +75,10 @@ impl NamePattern {
             _ => None,
         });
         let plain = plain.collect::<Option<String>>();
-        let shape =
-            plain.map_or_else(|| Shape::Wild(tokens.into()), |name| Shape::Literal(name.into()));
+        let shape = plain.map_or_else(
+            || Shape::Wild(Arc::new((pattern.to_owned(), tokens))),
+            |name| Shape::Literal(name.into()),
+        );
         Self { shape, case }
     }
 
@@ -92,6 +95,14 @@ impl NamePattern {
         }
     }
 
+    /// The name, or the pattern as it is written.
+    pub fn as_str(&self) -> &str {
+        match &self.shape {
+            Shape::Literal(name) => name,
+            Shape::Wild(wild) => &wild.0,
+        }
+    }
+
     /// The only name that can match, if there is just one. Finding it needs no folder listing.
     pub fn only_name(&self) -> Option<&str> {
         self.as_literal().filter(|_| self.case == Case::Exact)
@@ -102,7 +113,7 @@ impl NamePattern {
     pub fn initial(&self) -> Option<u8> {
         let first = match &self.shape {
             Shape::Literal(name) => name.chars().next()?,
-            Shape::Wild(tokens) => match tokens.first()? {
+            Shape::Wild(wild) => match wild.1.first()? {
                 Token::Char(char) => *char,
                 _ => return None,
             },
@@ -120,7 +131,7 @@ impl NamePattern {
             (Shape::Literal(literal), Case::Ignore) => {
                 literal.to_lowercase() == name.to_lowercase()
             }
-            (Shape::Wild(tokens), case) => matches_tokens(tokens, name, case),
+            (Shape::Wild(wild), case) => matches_tokens(&wild.1, name, case),
         }
     }
 }

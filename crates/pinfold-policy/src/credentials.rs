@@ -93,8 +93,7 @@ impl Credentials {
         }
         for layer in &settings.layers {
             for entry in entries(layer, "sandbox.credentials.files", "path") {
-                let rule =
-                    Cited::new(format!("sandbox.credentials.files: {}", entry.value), entry.origin);
+                let rule = Cited::new(format!("the credential {}", entry.value), entry.origin);
                 let pattern =
                     crate::rules::sandbox_pattern(&entry.value, &layer.source.anchor, places);
                 credentials.listed.push_real_location(&pattern, &rule, files, places);

@@ -100,6 +100,8 @@ pub enum Cause {
     Settings,
     /// It changes trust, or uses pinfold's own records.
     Records,
+    /// It moves a file into the sandbox's temp folder, and not back.
+    Discarded,
     /// It removes a critical path.
     Critical,
     /// Auto mode stops it.
@@ -189,7 +191,10 @@ impl Part {
             }
             Cause::UnknownUnderFence => format!("can't be checked against {rule}"),
             Cause::Fence => format!("outside what {rule} permits"),
-            Cause::Credential => format!("a credential, under {rule}"),
+            Cause::Credential => format!("denied by {rule}"),
+            Cause::Discarded => {
+                "the sandbox's temp folder is gone after the run, and the file with it".to_owned()
+            }
             Cause::Settings if self.rule.is_some() => {
                 format!("settings can't be changed under {rule}")
             }
@@ -204,7 +209,9 @@ impl Part {
             Cause::Said(reason) if reason.is_empty() => format!("decided by {rule}"),
             Cause::Said(reason) => format!("{rule} says: {}", redact(reason)),
             Cause::NeedsPerson => "needs a person's answer".to_owned(),
-            Cause::Broken(problem) => problem.to_string(),
+            Cause::Broken(problem) => {
+                format!("{} can't be read, so nothing is approved unasked", problem.origin)
+            }
             Cause::Invalid(reason) => reason.clone(),
         };
         self.settled_by
@@ -223,7 +230,8 @@ impl Part {
             Cause::Reaches { .. } => "Name narrower paths".to_owned(),
             Cause::Doubt | Cause::UnknownUnderFence => "Spell out the command and its paths".to_owned(),
             Cause::Fence => "Stay in the working directories, or have a person add the folder with --add-dir".to_owned(),
-            Cause::Credential => "A person can reopen a built-in entry with sandbox.filesystem.allowRead in user settings".to_owned(),
+            Cause::Discarded => "Move it within the project".to_owned(),
+            Cause::Credential if self.rule.as_ref().is_some_and(|rule| rule.origin.line == 0) => "A person can reopen a built-in entry with sandbox.filesystem.allowRead in user settings".to_owned(),
             Cause::Critical if self.subject.contains('~') => "Name what to remove; a folder that is called ~ is ./~".to_owned(),
             Cause::Critical => "Name what to remove, and write a variable as \"${NAME:?}\"".to_owned(),
             Cause::Protected(_) | Cause::Settings | Cause::Records => "Leave this to a person".to_owned(),

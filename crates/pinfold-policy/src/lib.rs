@@ -31,6 +31,7 @@ mod policy;
 mod protected;
 mod repository;
 mod rules;
+mod sandbox_settings;
 mod secrets;
 mod settings;
 pub mod trust;

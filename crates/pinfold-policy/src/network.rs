@@ -4,8 +4,9 @@ use std::net::IpAddr;
 
 use url::Host;
 
+use crate::auto::is_loopback;
 use crate::rules::{Cited, HostPattern, Rule, RuleList, host_of};
-use crate::settings::{Origin, Scope, Settings, not_repository};
+use crate::settings::{Layer, Origin, Scope, Settings, not_repository};
 
 /// The hosts that the proxy lets through.
 #[derive(Clone, Debug, Default)]
@@ -13,7 +14,7 @@ pub struct Network {
     allowed: Vec<HostPattern>,
     denied: Vec<(HostPattern, Rule)>,
     /// Hosts under an ask rule.
-    asked: Vec<HostPattern>,
+    asked: Vec<(HostPattern, Rule)>,
     /// The setting under which an unlisted host is refused rather than asked about.
     strict: Option<Rule>,
 }
@@ -74,8 +75,14 @@ impl Network {
         network
             .denied
             .extend(deny.web.iter().map(|(pattern, rule)| (pattern.host.clone(), rule.clone())));
-        network.asked.extend(ask.web.iter().map(|(pattern, _)| pattern.host.clone()));
-        if settings.layers.iter().any(|layer| layer.broken.is_some()) {
+        network
+            .asked
+            .extend(ask.web.iter().map(|(pattern, rule)| (pattern.host.clone(), rule.clone())));
+        let is_misread = |layer: &Layer| {
+            layer.broken.is_some()
+                || layer.restrictions("sandbox.network.deniedDomains").unreadable.is_some()
+        };
+        if settings.layers.iter().any(is_misread) {
             network.allowed.clear();
         }
 
@@ -94,14 +101,24 @@ impl Network {
         if let Some((_, rule)) = self.denied.iter().find(|(pattern, _)| matches(pattern)) {
             return Admission::Refused(format!("{host}:{port} is denied by {rule}"));
         }
-        if self.asked.iter().any(matches) {
-            return Admission::Unlisted(format!("{host}:{port} is under a WebFetch ask rule"));
+        if let Some((_, rule)) = self.asked.iter().find(|(pattern, _)| matches(pattern)) {
+            return Admission::Unlisted(format!("{host}:{port} needs approval under {rule}"));
         }
-        if self.allowed.iter().any(matches) {
+        // A wildcard is for the internet, not for this machine's own services.
+        if self
+            .allowed
+            .iter()
+            .any(|pattern| matches(pattern) && (!is_loopback(&name) || pattern.name() == name))
+        {
             return Admission::Allowed;
         }
+        let entry = if matches!(port, 80 | 443) && !is_loopback(&name) {
+            host.to_string()
+        } else {
+            format!("{host}:{port}")
+        };
         let unlisted = format!(
-            "{host}:{port} isn't allowed; add \"{host}\" to sandbox.network.allowedDomains"
+            "{host}:{port} isn't allowed; add \"{entry}\" to sandbox.network.allowedDomains"
         );
         match &self.strict {
             Some(rule) => Admission::Refused(format!("{unlisted}, as {rule} is set")),
@@ -109,9 +126,20 @@ impl Network {
         }
     }
 
+    /// Whether the settings name a server on the host's own loopback.
+    pub(crate) fn allows_loopback(&self) -> bool {
+        self.allowed.iter().any(|pattern| is_loopback(pattern.name()))
+    }
+
     /// Whether the settings spell out this address, so that a name may resolve to it even if it is private.
     pub fn lists_address(&self, address: IpAddr, port: u16) -> bool {
-        let is_denied = self.denied.iter().any(|(pattern, _)| pattern.lists(address, port));
-        !is_denied && self.allowed.iter().any(|pattern| pattern.lists(address, port))
+        self.allowed.iter().any(|pattern| pattern.lists(address, port))
+    }
+
+    /// Whether the settings deny this address, whichever name leads to it.
+    pub fn denies_address(&self, address: IpAddr, port: u16) -> bool {
+        self.denied
+            .iter()
+            .any(|(pattern, _)| pattern.matches(&address.to_canonical().to_string(), Some(port)))
     }
 }

@@ -6,161 +6,101 @@ use pinfold_glob::{Effect, PathPattern, PathSet};
 use pinfold_sandbox::Plan;
 
 use crate::places::is_in_temp_folder;
-use crate::rules::{Cited, PathRules, Rule, sandbox_pattern};
-use crate::settings::{Layer, Scope, Settings, any_scope, not_repository};
-use crate::{Places, Policy, protected};
+use crate::rules::PathRules;
+use crate::settings::not_repository;
+use crate::{Policy, protected};
 
 /// What the read fence hides, less the working directories.
 const PERSONAL_FOLDERS: &[&str] =
     &["/home", "/root", "/Users", "/mnt", "/media", "/run/media", "/Volumes"];
-
-/// The `sandbox` block of the settings.
-#[derive(Default)]
-pub(crate) struct Sandbox {
-    pub is_enabled: bool,
-    /// `autoAllowBashIfSandboxed`, if it is set.
-    pub auto_allows: Option<bool>,
-    /// The entries of `allowWrite`, as they are written.
-    pub writable: Vec<(PathBuf, Scope)>,
-    /// The entries of `allowRead`.
-    pub reopened: Vec<(PathPattern, Rule, Scope)>,
-    hidden: Vec<PathSet>,
-    read_only: PathSet,
-    /// An entry of a list that tightens can't be read.
-    pub is_misread: bool,
-}
-
-impl Sandbox {
-    pub fn load(settings: &Settings, places: &Places) -> Self {
-        let pattern =
-            |layer: &Layer, text: &str| sandbox_pattern(text, &layer.source.anchor, places);
-        let is_repository = |layer: &Layer| layer.source.scope.is_repository();
-        let mut sandbox = Self {
-            // Being confined saves prompts, so even switching it on takes trust. No repository switches it off.
-            is_enabled: settings.flag("sandbox.enabled", |layer, on| {
-                !is_repository(layer) || (on && settings.may_grant(layer))
-            }) == Some(true),
-            auto_allows: settings.flag("sandbox.autoAllowBashIfSandboxed", |layer, on| {
-                !on || settings.may_grant(layer)
-            }),
-            ..Self::default()
-        };
-
-        for (layer, entry) in settings.grants("sandbox.filesystem.allowWrite", any_scope) {
-            match pattern(layer, &entry.value).fixed_prefix() {
-                (path, true) if !entry.value.trim().is_empty() => {
-                    sandbox.writable.push((path, layer.source.scope))
-                }
-                _ => layer.report(
-                    &entry,
-                    "`allowWrite` takes paths without wildcards, so this is ignored",
-                ),
-            }
-        }
-        let managed_only = settings.lock("sandbox.filesystem.allowManagedReadPathsOnly").is_some();
-        for (layer, entry) in settings.grants("sandbox.filesystem.allowRead", |scope| {
-            !managed_only || scope == Scope::Managed
-        }) {
-            let rule = Cited::new(format!("allowRead: {}", entry.value), entry.origin);
-            sandbox.reopened.push((pattern(layer, &entry.value), rule, layer.source.scope));
-        }
-
-        for layer in &settings.layers {
-            let (reads, writes) = (
-                layer.restrictions("sandbox.filesystem.denyRead"),
-                layer.restrictions("sandbox.filesystem.denyWrite"),
-            );
-            sandbox.is_misread |= reads.unreadable.is_some() || writes.unreadable.is_some();
-            writes.entries.iter().for_each(|entry| {
-                sandbox.read_only.push(pattern(layer, &entry.value), Effect::Cover)
-            });
-            if !reads.entries.is_empty() {
-                // A repository can't lift another scope's deny. Denies come last, so that they win a tie.
-                let may_reopen = |scope: Scope| !scope.is_repository() || is_repository(layer);
-                let reopened = sandbox
-                    .reopened
-                    .iter()
-                    .filter(|(.., scope)| may_reopen(*scope))
-                    .map(|(pattern, ..)| (pattern.clone(), Effect::Reopen));
-                let denied =
-                    reads.entries.iter().map(|entry| (pattern(layer, &entry.value), Effect::Cover));
-                sandbox.hidden.push(reopened.chain(denied).collect());
-            }
-        }
-        sandbox
-    }
-
-    /// The `allowRead` entries that no repository supplied.
-    pub fn reopened_by_user(&self) -> Vec<(PathPattern, Rule)> {
-        let own = self.reopened.iter().filter(|(.., scope)| not_repository(*scope));
-        own.map(|(pattern, rule, _)| (pattern.clone(), rule.clone())).collect()
-    }
-}
+/// git names what is in these, and a branch called `secrets` isn't one.
+const GIT_STORES: &[&str] = &["logs", "objects", "refs"];
 
 impl Policy {
     /// What a command may touch when it runs confined. `named` are the paths that it is known to use.
     pub fn plan(&self, named: impl IntoIterator<Item = PathBuf>) -> Plan {
-        let places = &self.places;
+        let (places, environment) = (&self.places, &self.places.environment);
         let roots = self.writable_roots();
-        let shared_git = places
-            .repository
-            .as_ref()
-            .filter(|repository| repository.root == places.directory)
-            .map(|repository| &repository.common_folder);
-        let shared_git =
-            shared_git.filter(|folder| !roots.iter().any(|root| folder.starts_with(root)));
+        // git has to write to its folder from a subfolder or a linked worktree too.
+        let repository = places.repository.as_ref().filter(|repository| {
+            repository.main_root != places.home
+                && self.files.kind(&repository.common_folder.join("config")).is_some()
+        });
+        let git_folder = repository.map(|repository| &repository.common_folder);
+        let outer_git = git_folder.filter(|folder| !folder.starts_with(&places.directory));
 
-        let own_files = self.settings_files.iter().chain([
-            &places.client_record,
-            &places.managed,
-            &places.state,
-        ]);
-        let mut own: PathSet =
-            own_files.map(|path| (PathPattern::exact(path), Effect::Cover)).collect();
-        if !places.directory.starts_with(&places.config) {
-            own.push(PathPattern::exact(&places.config), Effect::Cover);
-        }
-        let mut read_only = vec![own, self.sandbox.read_only.clone()];
-        read_only
-            .extend(roots.iter().map(|root| protected::below(&places.real(&*self.files, root).0)));
-        read_only.extend(shared_git.map(|folder| protected::in_git_folder(folder)));
-        read_only.extend(sets(&self.deny.edits));
-
-        let mut hidden = self.sandbox.hidden.clone();
-        hidden.push([(PathPattern::exact(&places.state), Effect::Cover)].into_iter().collect());
-        hidden.extend(sets(
-            self.deny.reads.iter().chain([&self.credentials.built_in, &self.credentials.listed]),
-        ));
-        hidden.extend(self.read_fence.is_some().then(|| self.outside_read_fence(shared_git)));
-
-        let environment = &places.environment;
         let on_path = environment
             .variable("PATH")
             .into_iter()
-            .flat_map(|path| path.split(':'))
-            .map(PathBuf::from)
+            .flat_map(std::env::split_paths)
             .filter(|folder| is_in_temp_folder(folder));
-        let named = named
+        let own = [places.home.clone(), places.workspace().to_owned()]
             .into_iter()
-            .chain(on_path)
-            .chain([places.home.clone(), places.workspace().to_owned()]);
+            .chain(self.directories.all.iter().cloned());
         let is_secret = |name: &&str| {
-            self.credentials.hides_variable(name, environment.variable(name).unwrap_or_default())
+            let is_kept = self.sandbox.kept_variables.iter().any(|kept| kept == name)
+                && !self.credentials.lists_variable(name);
+            !is_kept
+                && self
+                    .credentials
+                    .hides_variable(name, environment.variable(name).unwrap_or_default())
         };
+        let has_entries = |set: &PathSet| !set.entries().is_empty();
         Plan {
-            writable: roots.into_iter().chain(shared_git.cloned()).collect(),
-            hidden: hidden.into_iter().filter(|set| !set.entries().is_empty()).collect(),
-            read_only: read_only.into_iter().filter(|set| !set.entries().is_empty()).collect(),
+            hidden: self.hidden(outer_git).into_iter().filter(has_entries).collect(),
+            read_only: self.read_only(&roots, outer_git).into_iter().filter(has_entries).collect(),
+            writable: roots.into_iter().chain(outer_git.cloned()).collect(),
             needed: named
-                .chain(self.directories.all.iter().cloned())
-                .filter(|path| path.is_absolute())
+                .into_iter()
+                .chain(on_path)
+                .chain(own)
+                .filter(|path| path.is_absolute() && *path != places.directory)
+                .collect(),
+            unsearched: git_folder
+                .iter()
+                .flat_map(|folder| GIT_STORES.iter().map(|name| folder.join(name)))
                 .collect(),
             removed_variables: environment.names().filter(is_secret).map(Into::into).collect(),
+            checkout: repository.map(|repository| repository.root.clone()),
+            proxies_loopback: self.network().allows_loopback(),
             ..Plan::default()
         }
     }
 
-    /// The writable paths, without any that lies inside another.
+    fn hidden(&self, outer_git: Option<&PathBuf>) -> Vec<PathSet> {
+        let mut hidden = self.sandbox.hidden.clone();
+        hidden.push(exactly([self.places.state.clone()]));
+        hidden.extend(sets(
+            self.deny.reads.iter().chain([&self.credentials.built_in, &self.credentials.listed]),
+        ));
+        hidden.extend(self.read_fence.is_some().then(|| self.outside_read_fence(outer_git)));
+        hidden
+    }
+
+    fn read_only(&self, roots: &[PathBuf], outer_git: Option<&PathBuf>) -> Vec<PathSet> {
+        let places = &self.places;
+        let config = Some(&places.config).filter(|config| !places.directory.starts_with(config));
+        let own = self
+            .settings_files
+            .iter()
+            .chain([&places.client_record, &places.managed])
+            .chain(config)
+            .cloned();
+        let start_up = protected::START_UP_FILES.iter().map(|name| places.home.join(name));
+        let mut read_only = vec![exactly(own.chain(start_up)), self.sandbox.read_only.clone()];
+        for root in roots.iter().map(|root| places.real(&*self.files, root).0) {
+            let is_working = |folder: &PathBuf| *folder == root;
+            if self.directories.all.iter().any(is_working) {
+                read_only.push(protected::below(&root));
+            } else if !root.starts_with(&places.directory) {
+                read_only.push(protected::at_top_of(&root));
+            }
+        }
+        read_only.extend(outer_git.map(|folder| protected::in_git_folder(folder)));
+        read_only.extend(sets(&self.deny.edits));
+        read_only
+    }
+
     fn writable_roots(&self) -> Vec<PathBuf> {
         let is_fenced = self.write_fence.is_some();
         // The sandbox resolves links itself, and ignores one that a command could have planted.
@@ -179,7 +119,7 @@ impl Policy {
         );
         roots.extend(self.allow.editable_paths().filter(|_| !is_fenced));
         roots.sort_unstable();
-        roots.dedup_by(|later, earlier| later.starts_with(earlier));
+        roots.dedup();
         roots
     }
 
@@ -206,4 +146,8 @@ impl Policy {
 
 fn sets<'a>(rules: impl IntoIterator<Item = &'a PathRules>) -> impl Iterator<Item = PathSet> {
     rules.into_iter().map(|rules| rules.set.clone())
+}
+
+fn exactly(paths: impl IntoIterator<Item = PathBuf>) -> PathSet {
+    paths.into_iter().map(|path| (PathPattern::exact(&path), Effect::Cover)).collect()
 }

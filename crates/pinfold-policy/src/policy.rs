@@ -2,14 +2,14 @@
 
 use std::cell::{LazyCell, RefCell};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::auto::GitStart;
 use crate::credentials::Credentials;
 use crate::files::Kind;
-use crate::plan::Sandbox;
 use crate::rules::{Anchors, Cited, Fault, Rule, RuleList, split_rules};
-use crate::settings::{Layer, Settings, any_scope, find_sources, not_repository};
+use crate::sandbox_settings::Sandbox;
+use crate::settings::{Layer, Settings, any_scope, find_sources, not_repository, report_misplaced};
 use crate::{
     Environment, Files, Hook, Mode, Network, Origin, Places, Problem, Scope, SecondOpinion, hooks,
     trust,
@@ -85,6 +85,8 @@ pub struct Policy {
     pub(crate) plans_folder: PathBuf,
     pub(crate) memory_folder: Option<PathBuf>,
     pub(crate) wrappers: Vec<Vec<String>>,
+    /// Where the user's start-up files really are, if they are links.
+    pub(crate) linked_start_up_files: OnceLock<Vec<(PathBuf, &'static str)>>,
     pub(crate) hooks: Vec<Hook>,
     /// In plan mode, auto mode judges shell commands.
     pub(crate) plans_with_auto: bool,
@@ -118,6 +120,7 @@ impl Policy {
                 .map(|origin| Cited::new(name, origin))
         };
 
+        settings.layers.iter().for_each(report_misplaced);
         let directories = directories(&settings, &*files, &places, options)?;
         let ([allow, ask, deny], withheld) =
             rules(&settings, &*files, &places, &directories, options);
@@ -143,6 +146,7 @@ impl Policy {
         Ok(Self {
             mode,
             plans_with_auto,
+            linked_start_up_files: OnceLock::new(),
             git: if is_auto { GitStart::read(&*files, &places) } else { GitStart::default() },
             second_opinion: SecondOpinion::load(&settings).filter(|_| is_auto),
             hooks: hooks::load(&settings, &*files, &places),
@@ -268,6 +272,15 @@ fn rules(
     let [mut allow, mut ask, mut deny] = <[RuleList; 3]>::default();
     let managed_only = settings.lock("allowManagedPermissionRulesOnly").is_some();
     let mut withheld = Vec::new();
+    // A linked worktree has no `.env` of its own, so an agent will look in the main checkout.
+    let main_root =
+        places.repository.iter().filter(|repository| repository.main_root != repository.root);
+    let restricted: Vec<PathBuf> = directories
+        .all
+        .iter()
+        .chain(main_root.map(|repository| &repository.main_root))
+        .cloned()
+        .collect();
 
     for layer in settings
         .layers
@@ -277,9 +290,9 @@ fn rules(
     {
         let source = layer.source;
         let working = if source.only_restricts {
-            &[std::slice::from_ref(&source.anchor), &directories.all].concat()
+            &[std::slice::from_ref(&source.anchor), &restricted].concat()
         } else {
-            &directories.all
+            &restricted
         };
         let anchors = Anchors { files, places, source: &source.anchor, working };
         for (key, list) in [("permissions.deny", &mut deny), ("permissions.ask", &mut ask)] {
@@ -304,7 +317,7 @@ fn rules(
         }
     }
 
-    let anchors = Anchors { files, places, source: &places.directory, working: &directories.all };
+    let anchors = Anchors { files, places, source: &places.directory, working: &restricted };
     let allowed = if managed_only { &[][..] } else { &options.allowed };
     for (flag, texts, list, restricts) in [
         ("--disallowedTools", &options.denied[..], &mut deny, true),

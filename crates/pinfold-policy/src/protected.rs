@@ -52,7 +52,7 @@ const NAMES: &[&str] = &[
     "pyrightconfig.json",
 ];
 
-/// The parts of a `.git` folder that can name a program. A confined git may write the rest.
+/// The parts of a `.git` folder that can name a program, or say whose settings apply. A confined git may write the rest.
 const IN_GIT_FOLDER: &[&str] = &[
     "commondir",
     "config",
@@ -64,6 +64,19 @@ const IN_GIT_FOLDER: &[&str] = &[
     "modules/**/hooks",
     "worktrees/*/commondir",
     "worktrees/*/config.worktree",
+    "worktrees/*/gitdir",
+];
+
+/// In the home folder these run at every login or git command. They are often links into a repository.
+pub(crate) const START_UP_FILES: &[&str] = &[
+    ".bash_profile",
+    ".bashrc",
+    ".config/git/config",
+    ".gitconfig",
+    ".profile",
+    ".zprofile",
+    ".zshenv",
+    ".zshrc",
 ];
 
 /// Packages ship such files, and nothing loads them from there.
@@ -98,20 +111,36 @@ pub(crate) fn is_settings(path: &Path) -> bool {
             && is_named(path, "settings*.json"))
 }
 
-/// What a confined command can't change below the writable folder `root`.
+/// What a confined command can't change below a working directory.
 pub(crate) fn below(root: &Path) -> PathSet {
+    names_in(root, "**/")
+}
+
+/// What it can't change in another writable folder. Caches unpack packages that hold such names.
+pub(crate) fn at_top_of(root: &Path) -> PathSet {
+    names_in(root, "")
+}
+
+fn names_in(root: &Path, depth: &str) -> PathSet {
     let base = PathPattern::exact(root);
-    let anywhere =
-        |pattern: &str, effect| (base.join(&["**/", pattern].concat(), Case::Ignore), effect);
-    let names = NAMES.iter().map(|name| anywhere(name, Effect::Cover));
-    let client =
-        [anywhere(".claude", Effect::Cover), anywhere(".claude/worktrees", Effect::Reopen)];
+    let entry =
+        |pattern: &str, effect| (base.join(&[depth, pattern].concat(), Case::Ignore), effect);
+    let names = NAMES.iter().map(|name| entry(name, Effect::Cover));
+    let client = [entry(".claude", Effect::Cover), entry(".claude/worktrees", Effect::Reopen)];
     let dependencies =
-        DEPENDENCY_FOLDERS.iter().map(|folder| anywhere(&format!("{folder}/**/*"), Effect::Except));
-    let git = IN_GIT_FOLDER.iter().map(|name| anywhere(&format!(".git/{name}"), Effect::Cover));
+        DEPENDENCY_FOLDERS.iter().map(|folder| entry(&format!("{folder}/**/*"), Effect::Except));
+    // A `.git` file can point git at any folder's `config`.
+    let git_file = [entry(".git", Effect::Cover), entry(".git/", Effect::Except)];
+    let git = IN_GIT_FOLDER.iter().map(|name| entry(&format!(".git/{name}"), Effect::Cover));
     // With a `HEAD` at the top, git would take the folder itself for a repository and read `./config`.
     let bare_repository = (base.join("HEAD", Case::Exact), Effect::Cover);
-    names.chain(client).chain(dependencies).chain(git).chain([bare_repository]).collect()
+    names
+        .chain(client)
+        .chain(dependencies)
+        .chain(git_file)
+        .chain(git)
+        .chain([bare_repository])
+        .collect()
 }
 
 /// What a confined command can't change in a `.git` folder that lies outside the working directories.

@@ -22,9 +22,16 @@ pub(crate) struct Repository {
 impl Repository {
     /// The checkout that holds the real folder `start`.
     pub fn around(files: &dyn Files, start: &Path) -> Option<Self> {
-        let (root, kind) = start
+        let mut marked = start
             .ancestors()
-            .find_map(|folder| Some((folder, files.kind(&folder.join(".git"))?)))?;
+            .filter_map(|folder| Some((folder, files.kind(&folder.join(".git"))?)));
+        // A confined command can make a `.git` folder but not its `config`, so that can't cut a
+        // subfolder off from the repository's settings.
+        let is_real = |(folder, kind): &(&Path, Kind)| {
+            *kind != Kind::Folder || files.kind(&folder.join(".git/config")).is_some()
+        };
+        let nearest = marked.next()?;
+        let (root, kind) = [nearest].into_iter().chain(marked).find(is_real).unwrap_or(nearest);
         let own_folder = (kind == Kind::File).then(|| linked_folder(files, root)).flatten();
         let linked =
             own_folder.as_deref().and_then(|folder| folder.ancestors().nth(2)).map(Path::to_owned);

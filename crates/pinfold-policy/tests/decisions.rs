@@ -173,6 +173,53 @@ fn a_search_is_refused_only_if_it_would_reach_a_denied_file() {
 }
 
 #[test]
+fn the_form_that_a_refusal_offers_passes() {
+    let deny = json!(["Read(./.env)", "Read(./.env.*)", "Read(./secrets/**)"]);
+    let policy = policy(
+        &json!({"settings": {"project": {"permissions": {"deny": deny}}}, "files": {".env": "", ".env.a": "", "secrets/k": ""}}),
+    );
+    let reason = policy.decide(&Call::bash("grep -r x ."), Unconfined).reason();
+    let options = reason.split_once("Add ").unwrap().1.split_once(", ").unwrap().0;
+    expect(
+        &policy,
+        Unconfined,
+        &[
+            (&format!("grep -r x . {options}"), Allow),
+            ("ls *", Allow),
+            ("wc -l *", Allow),
+            ("ls secrets/*", Deny),
+        ],
+    );
+}
+
+#[test]
+fn a_confined_command_is_not_offered_what_the_sandbox_would_lose_or_block() {
+    let policy = with("default", json!({}));
+    expect(
+        &policy,
+        Confined,
+        &[("mv README.md /tmp/", Ask), ("mv README.md /tmp/a; make; mv /tmp/a README.md", Allow)],
+    );
+    expect(
+        &policy,
+        Confined,
+        &[
+            ("echo > .mcp.json", Deny),
+            ("echo > .claude/settings.json", Deny),
+            ("rm .git/index.lock", Ask),
+        ],
+    );
+}
+
+#[test]
+fn a_start_up_file_is_protected_where_its_link_leads() {
+    let policy = policy(
+        &json!({"mode": "acceptEdits", "files": {"bashrc": ""}, "links": {"~/.bashrc": "project/bashrc"}}),
+    );
+    assert_eq!([write(&policy, "bashrc"), write(&policy, "other")], [Ask, Allow]);
+}
+
+#[test]
 fn a_subagent_gets_its_mode_unless_the_session_says_otherwise() {
     let make = |mode: &str| json!({"tool_name": "Bash", "tool_input": {"command": "make"}, "permission_mode": mode});
     let flags = json!(["--allow-dangerously-skip-permissions"]);

@@ -70,6 +70,47 @@ fn an_unreadable_restriction_withholds_that_tools_grants() {
 }
 
 #[test]
+fn a_restriction_with_a_slip_holds_as_it_is_meant() {
+    let denies = |rule: &str, command| {
+        verdicts(&project(&json!({"permissions": {"deny": [rule]}}).to_string()), [command])
+            == [Deny]
+    };
+    for rule in [
+        "Bash(wget *), Bash(curl *)",
+        "Bsah(curl *)",
+        "bash(curl *)",
+        "Bash(\"curl *\")",
+        "Bash(curl\u{a0}*)",
+    ] {
+        assert!(denies(rule, "curl x"), "{rule}");
+    }
+    for rule in
+        ["Read('clé')", "Read(${CLAUDE_PROJECT_DIR}/clé)", "Read(.\\clé)", "Read(cle\u{301})"]
+    {
+        assert!(denies(rule, "cat clé"), "{rule}");
+    }
+    for text in [r#"{"permissions": {"deny": [".env"]}}"#, r#"{"deny": ["Read(.env)"]}"#] {
+        assert_eq!(project(text).problems().len(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_worktrees_denies_cover_the_main_checkout() {
+    let deny = json!({"permissions": {"deny": ["Read(./.env)", "Read(/key)"]}}).to_string();
+    let files = json!({"/w/.git": format!("gitdir: {PROJECT}/.git/worktrees/w"), ".git/worktrees/w/gitdir": "/w/.git", "/w/.claude/settings.json": deny});
+    let hidden = policy(&json!({"cwd": "/w", "files": files})).plan([]).hidden;
+    assert!(covers(&hidden, ".env") && covers(&hidden, "key") && covers(&hidden, "/w/.env"));
+}
+
+#[test]
+fn a_planted_git_folder_does_not_cut_off_the_repositorys_settings() {
+    let settings = json!({"project": {"permissions": {"deny": ["Bash(ls)"]}}});
+    let policy =
+        policy(&json!({"cwd": "src", "settings": settings, "files": {"src/.git/HEAD": ""}}));
+    assert_eq!(verdicts(&policy, ["ls"]), [Deny]);
+}
+
+#[test]
 fn while_a_file_is_unreadable_nothing_is_approved_unasked() {
     for text in ["{\"permissions\": {\"deny\": [", "{\"permissions\": []}", &"[".repeat(100_000)] {
         let policy = policy(&json!({"mode": "bypassPermissions", "settings": {"user": text}}));
@@ -178,6 +219,19 @@ fn the_managed_locks_drop_other_scopes_grants() {
         !covers(&hidden, "/home/dev/other/managed.test")
             && covers(&hidden, "/home/dev/other/user.test")
     );
+}
+
+#[test]
+fn the_network_never_opens_by_a_wildcard_or_a_mistake() {
+    let network =
+        |network: Value| policy(&json!({"settings": {"user": {"sandbox": {"network": network}}}}));
+    let wide = network(json!({"allowedDomains": ["*"], "deniedDomains": ["192.0.2.1"]}));
+    assert!(admits(&wide, "example.com") && !admits(&wide, "localhost"));
+    assert!(wide.network().denies_address([192, 0, 2, 1].into(), 443));
+    assert!(!admits(
+        &network(json!({"allowedDomains": ["*"], "deniedDomains": [{"host": "a"}]})),
+        "example.com"
+    ));
 }
 
 #[test]

@@ -41,9 +41,10 @@ fn permitted(
     // A literal is checked too, since it may have been admitted only by a wildcard.
     let is_localhost = matches!(&destination.host, Host::Domain(name) if name == "localhost");
     let (kept, dropped): (Vec<_>, Vec<_>) = found.into_iter().partition(|&address| {
-        is_public(address)
+        let is_open = is_public(address)
             || (is_localhost && address.is_loopback())
-            || gate.lists_address(address, destination.port)
+            || gate.lists_address(address, destination.port);
+        is_open && !gate.denies_address(address, destination.port)
     });
     match dropped.first() {
         Some(&address) if kept.is_empty() => Err(Refusal::NotPublic(destination.clone(), address)),

@@ -32,6 +32,11 @@ pub trait Gate: Send + Sync {
     /// Whether an admitted name or literal may lead to this address, which isn't public.
     fn lists_address(&self, address: IpAddr, port: u16) -> bool;
 
+    /// Whether this address is closed, whichever admitted name leads to it.
+    fn denies_address(&self, _address: IpAddr, _port: u16) -> bool {
+        false
+    }
+
     /// Is told of every refusal, those of [`Gate::admit`] included. A host that is merely down isn't one.
     fn refused(&self, _reason: &str) {}
 }

@@ -18,6 +18,13 @@ pub struct Plan {
     /// Paths that stay readable even if they lie in one of the host's temp folders, which the
     /// private one otherwise replaces. `hidden` still applies to them.
     pub needed: Vec<PathBuf>,
+    /// Folders that aren't searched for matches of wildcards, since only a program names what is in
+    /// them. A set that covers such a folder still does, and no other folder can be moved in.
+    pub unsearched: Vec<PathBuf>,
+    /// Clients send requests for `localhost` to the proxy, and so to the host, not to the sandbox's own loopback.
+    pub proxies_loopback: bool,
+    /// A git checkout, in which git should find a hidden file unchanged.
+    pub checkout: Option<PathBuf>,
     /// Variables that the command can't see, not even through `/proc`.
     pub removed_variables: Vec<OsString>,
     /// Works as on a kernel whose Landlock ABI is at most this, to prove that the promises hold there.

@@ -35,6 +35,10 @@ impl pinfold_proxy::Gate for Gate {
         self.network.lists_address(address, port)
     }
 
+    fn denies_address(&self, address: IpAddr, port: u16) -> bool {
+        self.network.denies_address(address, port)
+    }
+
     /// Most clients don't show a proxy's answer, so the person is told as well.
     fn refused(&self, reason: &str) {
         if self.shown.lock().is_ok_and(|mut shown| {

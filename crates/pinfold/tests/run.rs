@@ -19,6 +19,8 @@ fn locked_down() -> World {
     for secret in [".env", "api/.env.local", "secrets/key", "../.ssh/id_test"] {
         world.write(secret, "fake secret\n");
     }
+    world.write(".git/config", "");
+    world.write(".git/objects/info/packs", "");
     world
 }
 
@@ -42,6 +44,30 @@ fn ordinary_work_just_runs() {
         (Some(7), "built\ninput\n", "")
     );
     assert!(world.project.join("out/a/x").exists());
+}
+
+#[test]
+fn git_works_from_a_subfolder_and_beside_a_hidden_file_that_it_tracks() {
+    let world = locked_down();
+    world.write(".env.example", "KEY=\n");
+    world.write(".gitignore", ".env\n.env.local\nsecrets\n");
+    world.write("../.gitconfig", "[user]\nname = dev\nemail = dev@example.com\n");
+    let setup =
+        "touch -d '1 minute ago' .env.example && git init -q && git add . && git commit -qm start";
+    assert_eq!(finish(&mut world.program("bash", &["-c", setup]), "").code, Some(0));
+
+    let script = "touch new-$RANDOM && git add . && git commit -qam more && git status --short";
+    for folder in [".", "api"] {
+        let outcome = finish(
+            world.command(&["run", "-c", script]).current_dir(world.project.join(folder)),
+            "",
+        );
+        assert_eq!(
+            (outcome.code, outcome.stdout.as_str(), outcome.stderr.as_str()),
+            (Some(0), "", ""),
+            "{folder}"
+        );
+    }
 }
 
 #[test]
@@ -74,6 +100,7 @@ fn a_script_can_not_do_what_the_settings_forbid() {
         "cat secrets/key",
         "cat ~/.ssh/id_test",
         "mv secrets open && cat open/key",
+        "mv api .git/objects/",
         "ln .env copy && cat copy",
         "touch ~/planted",
         "echo {} > .claude/settings.json",
@@ -81,6 +108,7 @@ fn a_script_can_not_do_what_the_settings_forbid() {
         "mv .claude moved",
         "echo {} > .mcp.json",
         "mkdir -p api/.git/hooks",
+        "echo 'gitdir: ../x' > api/.git",
         "pinfold trust",
         "[ -n \"$FAKE_API_TOKEN\" ]",
         &format!("cat < /dev/tcp/127.0.0.1/{port}"),

@@ -16,6 +16,7 @@ use pinfold_shell::{Access, FileUse, Run, is_rehearsal, name_parts, names_produc
 
 pub(crate) use git::GitStart;
 pub(crate) use risk::{harm, safer_way};
+pub(crate) use sensitive::is_loopback;
 pub(crate) use tools::{risk_of_tool, risk_of_url};
 
 use crate::places::Located;

@@ -98,13 +98,39 @@ impl<'a> Judge<'a> {
             self.note(weight, subject, Cause::Fence, Some(fence));
         }
         if access.changes() && self.is_settings(path, access) {
-            let weight = if policy.write_fence.is_some() { Weight::Denied } else { Weight::Asks };
+            // Asking would be no use where the sandbox refuses the change anyway.
+            let weight = if policy.write_fence.is_some() || self.is_confined {
+                Weight::Denied
+            } else {
+                Weight::Asks
+            };
             self.note(weight, subject, Cause::Settings, policy.write_fence.as_ref());
         } else if let Some(name) =
-            path.forms().filter(|_| access.changes() && !is_own).find_map(protected::name_in)
+            (access.changes() && !is_own).then(|| self.protected_name(path)).flatten()
         {
-            self.note(Weight::Guarded, subject, Cause::Protected(name), None);
+            let is_blocked = |folder: &std::path::PathBuf| {
+                protected::below(folder).covering(&path.real, path.may_be_folder()).is_some()
+            };
+            let weight = if self.is_confined && policy.directories.all.iter().any(is_blocked) {
+                Weight::Denied
+            } else {
+                Weight::Guarded
+            };
+            self.note(weight, subject, Cause::Protected(name), None);
         }
+    }
+
+    fn protected_name(&self, path: &Located) -> Option<&'static str> {
+        let (policy, places) = (self.policy, &self.policy.places);
+        let linked = policy.linked_start_up_files.get_or_init(|| {
+            let real = |name: &&'static str| {
+                (places.real(&*policy.files, &places.home.join(name)).0, *name)
+            };
+            protected::START_UP_FILES.iter().map(real).collect()
+        });
+        path.forms()
+            .find_map(protected::name_in)
+            .or_else(|| linked.iter().find(|(real, _)| *real == path.real).map(|(_, name)| *name))
     }
 
     fn is_record(&self, path: &Located, access: Access) -> bool {

@@ -37,8 +37,34 @@ impl Judge<'_> {
         let locations: Vec<Locations> =
             effects.runs.iter().map(|run| self.restrict_files(line, run)).collect();
         self.approve(line, &effects.runs, &locations);
+        if self.is_confined {
+            self.guard_moves(&effects.runs, &locations);
+        }
         if self.is_auto() {
             self.stop_commands(&effects.runs, &locations);
+        }
+    }
+
+    /// Asks before a file is moved from the project into the sandbox's temp folder for good.
+    fn guard_moves(&mut self, runs: &[Run], locations: &[Locations]) {
+        let is_private = |path: &Located| {
+            !self.is_inside(&path.real)
+                && self.policy.places.is_temporary(&path.real)
+                && !self.policy.sandbox.writable.iter().any(|(kept, _)| path.real.starts_with(kept))
+        };
+        let uses = |(run, paths): (&Run, &Locations), access: Access, private: bool| {
+            run.files.iter().zip(paths).any(|(file, path)| {
+                file.access == access
+                    && path.as_ref().is_some_and(|path| is_private(path) == private)
+            })
+        };
+        let last_move = runs.iter().zip(locations).rfind(|run| {
+            let comes_back = (uses(*run, Access::Move, true) || uses(*run, Access::Read, true))
+                && uses(*run, Access::Write, false);
+            comes_back || (uses(*run, Access::Move, false) && uses(*run, Access::Write, true))
+        });
+        if let Some((run, _)) = last_move.filter(|run| uses(*run, Access::Write, true)) {
+            self.note(Weight::Asks, super::commands::subject(run), Cause::Discarded, None);
         }
     }
 
@@ -101,6 +127,33 @@ impl Judge<'_> {
         }
         if file.access == Access::Mention && !is_plausible(text, &path, run) {
             return path;
+        }
+        // `ls *` and `wc -l *` pass over a denied folder without opening anything in it.
+        let is_swept_up = file
+            .pattern
+            .as_deref()
+            .and_then(|pattern| pattern.trim_end_matches('/').rsplit_once('/'))
+            .is_some_and(|(_, name)| name == "*");
+        let is_passed_over = file.access == Access::List
+            || (file.access == Access::Read
+                && (self.is_confined || (file.reach.is_none() && path.kind == Some(Kind::Folder))));
+        if let Some(folder) = Path::new(text)
+            .parent()
+            .filter(|_| is_swept_up && is_passed_over && path.real == path.written)
+        {
+            let folder = places.locate(files, folder);
+            if self.restrictions(file.access).all(|restriction| {
+                restriction.weight == Weight::Denied
+                    || restriction.rules.restricting(&path).is_none()
+            }) {
+                self.restrict_path(&Use {
+                    access: file.access,
+                    path: &folder,
+                    subject: &describe(file, &folder.written),
+                    by_shell: true,
+                });
+                return path;
+            }
         }
         if file.access == Access::Write && path.kind.is_none() && run.reading.program == "mkdir" {
             path.kind = Some(Kind::Folder);

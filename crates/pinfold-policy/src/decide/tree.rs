@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use pinfold_glob::{Case, Cursor, Effect, NamePattern, PathPattern, PathSet};
+use pinfold_glob::{Case, Cursor, Effect, NamePattern, PathPattern, PathSet, Segment};
 use pinfold_shell::{Access, Reach, Run};
 
 use super::paths::{Restriction, Use};
@@ -13,6 +13,8 @@ use crate::{Cause, Files, Kind};
 
 /// Past this many entries the answer is an ask, so that a decision never takes long.
 const MOST_ENTRIES: usize = 1_000_000;
+/// With more exclusions than this, naming narrower paths is the better advice.
+const MOST_REMEDIES: usize = 12;
 
 struct Walk<'a> {
     judge: &'a Judge<'a>,
@@ -85,7 +87,7 @@ impl Judge<'_> {
                         weight = Weight::Asks;
                     }
                     let cause = Cause::Reaches {
-                        remedy: remedy(run, &path),
+                        remedy: remedy(run, &restrictions, &file.path.real),
                         path: path.to_string_lossy().into_owned(),
                     };
                     self.note(weight, &subject, cause, restriction.rules.rule(entry));
@@ -122,8 +124,7 @@ impl Judge<'_> {
         let is_inside = |file: &pinfold_shell::FileUse| {
             places.real(files, Path::new(&file.path)).0.starts_with(&places.directory)
         };
-        matches!(pattern, Some([.., pinfold_glob::Segment::AnyDepth, _]))
-            && run.files.iter().all(is_inside)
+        matches!(pattern, Some([.., Segment::AnyDepth, _])) && run.files.iter().all(is_inside)
     }
 }
 
@@ -304,14 +305,26 @@ fn add_ignored(files: &dyn Files, folder: &Path, ignored: &mut PathSet) {
     }
 }
 
-/// The option that would keep this program away from `path`.
-fn remedy(run: &Run, path: &Path) -> Option<String> {
-    let name = path.file_name()?.to_str()?;
-    match run.reading.program.as_ref() {
-        "grep" | "egrep" | "fgrep" | "tar" | "rsync" | "diff" => {
-            Some(format!("--exclude={}", pinfold_shell::quote(name)))
-        }
-        "rg" => Some(format!("-g {}", pinfold_shell::quote(&format!("!{name}")))),
-        _ => None,
+/// The options that would keep this program away from all that the rules name.
+fn remedy(run: &Run, restrictions: &[Restriction], root: &Path) -> Option<String> {
+    let entries = restrictions.iter().flat_map(|restriction| restriction.rules.set.entries());
+    let below_root = entries.filter(|(pattern, effect)| {
+        let (prefix, _) = pattern.fixed_prefix();
+        *effect == Effect::Cover
+            && (prefix.starts_with(root)
+                || (root.starts_with(&prefix) && pattern.segments().contains(&Segment::AnyDepth)))
+    });
+    let mut options: Vec<String> = Vec::new();
+    for (pattern, _) in below_root {
+        let Some(Segment::Name(name)) = pattern.segments().last() else { return None };
+        let glob = pinfold_shell::quote(name.as_str());
+        let option = match run.reading.program.as_ref() {
+            "grep" | "egrep" | "fgrep" if pattern.folders_only() => format!("--exclude-dir={glob}"),
+            "grep" | "egrep" | "fgrep" | "tar" | "rsync" | "diff" => format!("--exclude={glob}"),
+            "rg" => format!("-g {}", pinfold_shell::quote(&format!("!{}", name.as_str()))),
+            _ => return None,
+        };
+        options.extend(Some(option).filter(|option| !options.contains(option)));
     }
+    (1..=MOST_REMEDIES).contains(&options.len()).then(|| options.join(" "))
 }

@@ -56,6 +56,10 @@ impl HostPattern {
         (!name.is_empty()).then_some(Self { name, port })
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// A restriction as it was meant, even if it is written as a URL.
     pub fn as_meant(text: &str) -> Option<Self> {
         WebPattern::new(text, true).map(|pattern| pattern.host)

@@ -4,6 +4,7 @@ mod command;
 mod host;
 pub(crate) mod meaning;
 mod paths;
+mod slips;
 mod tool;
 
 use std::fmt;
@@ -102,32 +103,56 @@ impl RuleList {
 impl Adder<'_> {
     pub fn add(&mut self, rule: &Rule) -> Result<(), Fault> {
         let text = rule.text.trim();
+        let Some(rules) = slips::several_rules(text).filter(|_| self.restricts) else {
+            return self.add_text(text, rule);
+        };
+        rules.into_iter().try_for_each(|text| self.add_text(text, rule))?;
+        Err(Fault { message: "each rule needs a string of its own", tool: "Bash".to_owned() })
+    }
+
+    fn add_text(&mut self, text: &str, rule: &Rule) -> Result<(), Fault> {
         let (written_tool, rest) =
             text.split_once('(').map_or((text, None), |(tool, rest)| (tool, Some(rest)));
         let tool = main_tool_name(
             if self.restricts { written_tool.trim_end() } else { written_tool },
             self.restricts,
         );
+        let corrected = slips::misspelled_tool(tool).filter(|_| self.restricts);
+        let tool = corrected.unwrap_or(tool);
         let fault = |message| Err(Fault { message, tool: tool.to_owned() });
         if text.is_empty() {
             return Ok(());
         }
-        if tool.is_empty() || tool.contains([' ', ')', ',']) {
+        let is_name = tool.starts_with(|char: char| char.is_alphabetic() || char == '*');
+        if !is_name
+            || tool.contains([' ', ')', ',', '/'])
+            || (tool.contains('.') && !tool.starts_with("mcp__"))
+        {
             return fault("a rule is `Tool` or `Tool(specifier)`");
         }
         let Some(rest) = rest else {
             self.add_tool(ToolPattern::whole(tool, self.restricts), rule);
-            return Ok(());
+            return if corrected.is_some() {
+                fault("the tool's name is misspelled")
+            } else {
+                Ok(())
+            };
         };
         let specifier = rest.strip_suffix(')');
         if let Some(specifier) = specifier.or(self.restricts.then_some(rest)) {
-            self.add_specifier(
-                tool,
-                if self.restricts { specifier.trim() } else { specifier },
-                rule,
-            );
+            let specifier = if self.restricts { specifier.trim() } else { specifier };
+            self.add_specifier(tool, specifier, rule);
+            if self.restricts {
+                slips::other_readings(tool, specifier)
+                    .iter()
+                    .for_each(|other| self.add_specifier(tool, other, rule));
+            }
         }
-        if specifier.is_none() { fault("the rule doesn't end in `)`") } else { Ok(()) }
+        match (specifier, corrected) {
+            (None, _) => fault("the rule doesn't end in `)`"),
+            (_, Some(_)) => fault("the tool's name is misspelled"),
+            _ => Ok(()),
+        }
     }
 
     fn add_tool(&mut self, pattern: Option<ToolPattern>, rule: &Rule) {

@@ -143,7 +143,20 @@ fn anchored<'a>(
     if let Some(rest) = text.strip_prefix('/') {
         let absolute = (as_meant && may_be_meant_as_absolute(rest, is_read, anchors.places))
             .then(|| (root, rest.to_owned()));
-        return [(anchors.source, rest.to_owned())].into_iter().chain(absolute).collect();
+        let repository = anchors
+            .places
+            .repository
+            .iter()
+            .filter(|repository| restricts && repository.root == anchors.source);
+        let main_root = repository
+            .map(|repository| repository.main_root.as_path())
+            .filter(|root| *root != anchors.source);
+        return [anchors.source]
+            .into_iter()
+            .chain(main_root)
+            .map(|base| (base, rest.to_owned()))
+            .chain(absolute)
+            .collect();
     }
     let text = text.strip_prefix("./").unwrap_or(text);
     let name = text.strip_suffix("/**").filter(|_| restricts).unwrap_or(text).trim_end_matches('/');

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::Call;
 
-const TOOLS: &[&str] = &[
+pub(super) const TOOLS: &[&str] = &[
     "Agent",
     "AskUserQuestion",
     "Bash",

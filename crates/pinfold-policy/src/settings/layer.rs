@@ -58,9 +58,11 @@ impl<'a> Layer<'a> {
                 layer.misshapen_section()
             }
         };
-        layer.broken = fault.map(|(origin, why)| Problem {
-            origin,
-            message: format!("{why}; until the file can be read, nothing is approved unasked"),
+        layer.broken = fault.map(|(origin, why)| {
+            Problem::new(
+                origin,
+                format!("{why}; until the file can be read, nothing is approved unasked"),
+            )
         });
         problems.borrow_mut().extend(layer.broken.clone());
         layer
@@ -209,8 +211,7 @@ impl<'a> Layer<'a> {
 
     /// Reports a value, and gives nothing in its place.
     pub fn wrong<T>(&self, value: &Value, message: &str) -> Option<T> {
-        let problem =
-            Problem { origin: self.exact_origin(value.start()), message: message.to_owned() };
+        let problem = Problem::new(self.exact_origin(value.start()), message);
         let mut problems = self.problems.borrow_mut();
         if problems.iter().rev().take(8).all(|known| *known != problem) {
             problems.push(problem);
@@ -220,9 +221,7 @@ impl<'a> Layer<'a> {
 
     /// Reports an entry of this layer.
     pub fn report(&self, entry: &Entry, message: impl Into<String>) {
-        self.problems
-            .borrow_mut()
-            .push(Problem { origin: self.exact_origin(entry.offset), message: message.into() });
+        self.problems.borrow_mut().push(Problem::new(self.exact_origin(entry.offset), message));
     }
 
     pub fn origin_of(&self, value: &Value) -> Origin {

@@ -1,6 +1,7 @@
 //! Finds the settings files, and answers for each key what they say together.
 
 mod layer;
+mod misplaced;
 mod sources;
 
 use std::cell::{LazyCell, RefCell};
@@ -9,6 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use layer::{Entry, Layer, field};
+pub(crate) use misplaced::report_misplaced;
 pub(crate) use sources::{Source, find_sources};
 
 /// Where settings come from, from the lowest precedence to the highest.
@@ -67,6 +69,14 @@ pub struct Problem {
     pub origin: Origin,
     /// What is wrong, and what follows from it.
     pub message: String,
+    /// Nothing is wrong, but grants wait for trust. That is worth saying only when a call doesn't go through.
+    pub awaits_trust: bool,
+}
+
+impl Problem {
+    pub(crate) fn new(origin: Origin, message: impl Into<String>) -> Self {
+        Self { origin, message: message.into(), awaits_trust: false }
+    }
 }
 
 impl fmt::Display for Problem {
@@ -86,9 +96,7 @@ pub(crate) struct Settings<'a> {
 
 impl Settings<'_> {
     pub fn report(&self, origin: &Origin, message: impl Into<String>) {
-        self.problems
-            .borrow_mut()
-            .push(Problem { origin: origin.clone(), message: message.into() });
+        self.problems.borrow_mut().push(Problem::new(origin.clone(), message));
     }
 
     /// Whether the layer may loosen anything. Call it only for a layer that tries to.
@@ -99,7 +107,10 @@ impl Settings<'_> {
         let may = self.assumes_trust || self.may_run(layer);
         let origin = Origin::whole(&layer.source.name);
         if !may && !self.problems.borrow().iter().any(|problem| problem.origin == origin) {
-            self.report(&origin, "this folder isn't trusted, so only the file's restrictions count; `pinfold trust` trusts it");
+            let message = "this folder isn't trusted, so only the file's restrictions count; `pinfold trust` trusts it";
+            self.problems
+                .borrow_mut()
+                .push(Problem { awaits_trust: true, ..Problem::new(origin, message) });
         }
         may
     }

@@ -59,7 +59,7 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     let layout = Layout::from_file(layout).step("read its layout")?;
     let view = View::build(job.plan, layout, job.descriptors)?;
 
-    let variables = environment::for_command(job.plan, network::PROXY, &view.temp_folder);
+    let variables = environment::for_command(job.plan, network::PROXY, &view);
     let launch = Launch::new(job.command, variables)?;
     let (for_broker, for_command) = access::rulesets(&view, job.descriptors, job.features)?;
     identity::become_broker().step("drop its capabilities")?;
@@ -72,7 +72,8 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     job.descriptors.release_all();
     channel.send(&Message::Started(listener)).step("hand its listener over")?;
 
-    let exit = serve(command, Broker::new(calls, view.rules, job.features), channel);
+    let exit =
+        serve(command, Broker::new(calls, view.rules, &job.plan.unsearched, job.features), channel);
     signals::send(-1, libc::SIGKILL);
     while process::wait(WaitOptions::from_bits_retain(libc::__WALL as u32)).is_ok() {}
     view.reopened.iter().for_each(|file| file.hand_offset_back());

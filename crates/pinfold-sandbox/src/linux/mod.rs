@@ -23,3 +23,4 @@ mod terminal;
 mod view;
 
 pub use supervisor::run;
+pub use view::View;

@@ -119,6 +119,21 @@ fn a_closed_folder_does_not_fail_open() {
 }
 
 #[test]
+fn a_closed_folder_hides_no_guarded_name() {
+    for mode in ["0", "444", "111"] {
+        for (setup, script) in [
+            ("mkdir src/sub; echo fake > src/sub/.env", "chmod 755 src; cat src/sub/.env"),
+            ("echo fake > real; ln -s ../real src/.env", "cat real"),
+            ("echo fake > real; ln real src/.env", "cat real"),
+            ("echo fake > real; ln -s ../real src/hop; ln -s src/hop .env.local", "cat real"),
+            ("touch real; ln -s ../real src/.mcp.json", "echo x > real"),
+        ] {
+            refused(&format!("{setup}; chmod {mode} src"), "", &[script]);
+        }
+    }
+}
+
+#[test]
 fn a_hard_link_is_guarded_in_a_folder_that_cannot_be_entered() {
     let setup = "mkdir -p a b/c; ln .env a/copy; ln .env b/c/copy; chmod 444 a b";
     refused(setup, "", &["chmod 755 a; cat a/copy", "chmod 755 b; cat b/c/copy"]);
@@ -130,6 +145,14 @@ fn a_hard_link_is_guarded_past_the_longest_path() {
     let read = format!("bash -c '{descend}; cat copy || echo refused' 2> /dev/null");
     let setup = format!("(top=$PWD; {descend}; ln $top/.env copy)");
     prints(&format!("{setup}; confine --write . --hide .env -- {read}; {read}"), "refused\nfake\n");
+}
+
+#[test]
+fn a_link_planted_in_a_linked_writable_folder_grants_nothing() {
+    let setup = "mkdir ~/data ~/other; ln -s data ~/cache; ln -s ../other ~/data/planted";
+    let options = "--write $HOME/cache --write $HOME/data/planted";
+    refused(setup, options, &["touch ~/other/new"]);
+    allowed(setup, options, &["touch ~/cache/new"]);
 }
 
 #[test]

@@ -151,9 +151,9 @@ impl Broker<'_> {
         if [&from, &to].iter().any(|entry| entry.name == "." || entry.name == "..") {
             return Err(Errno::BUSY);
         }
-        check_move(&self.rules, &from, &to, kind)?;
+        check_move(&self.rules, self.unsearched, &from, &to, kind)?;
         if flags.contains(RenameFlags::EXCHANGE) {
-            check_move(&self.rules, &to, &from, to.kind()?.ok_or(Errno::NOENT)?)?;
+            check_move(&self.rules, self.unsearched, &to, &from, to.kind()?.ok_or(Errno::NOENT)?)?;
         }
         fs::renameat_with(from.folder, from.spelled, to.folder, to.spelled, flags)
     }

@@ -14,6 +14,7 @@ mod own_sockets;
 mod sockets;
 
 use std::os::fd::{AsFd, BorrowedFd};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::io::Errno;
@@ -29,6 +30,7 @@ use super::seccomp::{Listener, Reply};
 pub struct Broker<'a> {
     listener: Arc<Listener>,
     rules: Rules<'a>,
+    unsearched: &'a [PathBuf],
     /// The Unix sockets bound in the sandbox, on kernels where Landlock doesn't know them.
     own_sockets: Option<OwnSockets>,
 }
@@ -40,9 +42,14 @@ impl AsFd for Broker<'_> {
 }
 
 impl<'a> Broker<'a> {
-    pub fn new(listener: Listener, rules: Rules<'a>, features: Features) -> Self {
+    pub fn new(
+        listener: Listener,
+        rules: Rules<'a>,
+        unsearched: &'a [PathBuf],
+        features: Features,
+    ) -> Self {
         let own_sockets = (!features.scoped_unix_sockets).then(OwnSockets::default);
-        Self { listener: Arc::new(listener), rules, own_sockets }
+        Self { listener: Arc::new(listener), rules, unsearched, own_sockets }
     }
 
     pub fn answer_next(&mut self) {

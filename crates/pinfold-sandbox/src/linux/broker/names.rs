@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::path::PathBuf;
 
 use rustix::fs::FileType;
 use rustix::io::Errno;
@@ -20,11 +21,27 @@ pub fn check_name(rules: &Rules, entry: &Entry, kind: FileType) -> Result<(), Er
 }
 
 /// Fails if moving `from`, which is of this kind, takes anything out of or into a guarded place.
-pub fn check_move(rules: &Rules, from: &Entry, to: &Entry, kind: FileType) -> Result<(), Errno> {
+pub fn check_move(
+    rules: &Rules,
+    unsearched: &[PathBuf],
+    from: &Entry,
+    to: &Entry,
+    kind: FileType,
+) -> Result<(), Errno> {
     let before = unguarded(rules, &position_of(rules, from)?, &from.name, kind)?;
     let after = unguarded(rules, &position_of(rules, to)?, &to.name, kind)?;
     if !kind.is_dir() {
         return Ok(());
+    }
+    // The next run wouldn't find the guarded files in it there.
+    let is_unsearched = |entry: &Entry| {
+        let path = path_of(&entry.folder)?.join(&entry.name);
+        Ok::<_, Errno>(
+            unsearched.iter().any(|folder| path.starts_with(folder) || folder.starts_with(&path)),
+        )
+    };
+    if is_unsearched(to)? && !is_unsearched(from)? {
+        return Err(REFUSED);
     }
     let mut check = MoveCheck { rules, lister: Lister::new() };
     check.folder(from.folder.as_fd(), &from.name, &before, &after, DEEPEST)

@@ -20,6 +20,7 @@ pub struct Anchors {
     pub writable: Vec<PathBuf>,
     /// The folders whose content on the host is replaced.
     pub replaced: Vec<PathBuf>,
+    pub unsearched: Vec<PathBuf>,
     /// What `TMPDIR` names.
     pub temp_folder: PathBuf,
     /// The working folder, the writable and needed paths, and the symlinks on the way to them.
@@ -33,9 +34,8 @@ impl Anchors {
         let granted: Vec<_> = plan.writable.iter().map(|path| Resolved::new(path)).collect();
         for place in &granted {
             // An earlier command may have planted a link in a writable folder to widen this grant.
-            let is_planted = |link: &PathBuf| {
-                granted.iter().any(|other| other.links.is_empty() && link.starts_with(&other.path))
-            };
+            let is_planted =
+                |link: &PathBuf| granted.iter().any(|other| link.starts_with(&other.path));
             let Some(kind) = place.kind else { continue };
             if devices::is_provided(&place.path)
                 || place.path.starts_with("/proc")
@@ -65,6 +65,7 @@ impl Anchors {
             working: working.to_owned(),
             writable,
             replaced: Vec::new(),
+            unsearched: plan.unsearched.clone(),
             temp_folder,
             reachable,
         };

@@ -59,19 +59,23 @@ struct State {
 }
 
 #[derive(Default)]
-pub struct Marks(BTreeMap<PathBuf, (FileType, Mark)>);
+pub struct Marks {
+    paths: BTreeMap<PathBuf, (FileType, Mark)>,
+    /// A folder that the command could open up was closed to the survey.
+    pub met_closed_folder: bool,
+}
 
 impl Marks {
     /// The mark of `path`. Any mark on a symlink pins it, so that it can't be removed or replaced.
     pub fn at(&mut self, path: &Path, kind: FileType) -> &mut Mark {
-        &mut self.0.entry(path.to_owned()).or_insert_with(|| (kind, Mark::default())).1
+        &mut self.paths.entry(path.to_owned()).or_insert_with(|| (kind, Mark::default())).1
     }
 
     /// The mounts to make, each folder directly before all that is in it.
     pub fn into_layers(self) -> Vec<Layer> {
         let mut layers = Vec::new();
         let mut above: Vec<(&Path, State)> = Vec::new();
-        for (path, (kind, mark)) in &self.0 {
+        for (path, (kind, mark)) in &self.paths {
             while above.pop_if(|(folder, _)| !path.starts_with(folder)).is_some() {}
             let parent = above.last().map(|(_, state)| *state).unwrap_or_default();
             let state = parent.enter(*kind, mark);

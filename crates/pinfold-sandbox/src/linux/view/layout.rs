@@ -34,6 +34,8 @@ pub struct Layout {
     pub(super) layers: Vec<Layer>,
     /// The guarded symlinks that each round of the survey found.
     pub(super) links: Vec<Vec<PathBuf>>,
+    /// A closed folder may hide a guarded name whose file has others. Init can look inside it.
+    pub(super) is_incomplete: bool,
 }
 
 impl Layout {
@@ -42,7 +44,14 @@ impl Layout {
         let mut marks = Marks::default();
         let anchors = Anchors::resolve(plan, &working, &mut marks);
         let links = survey::mark_guarded(Rules::of(plan), &anchors, &mut marks);
-        Ok(Self { working, temp_folder: anchors.temp_folder, layers: marks.into_layers(), links })
+        let is_incomplete = marks.met_closed_folder;
+        Ok(Self {
+            working,
+            temp_folder: anchors.temp_folder,
+            layers: marks.into_layers(),
+            links,
+            is_incomplete,
+        })
     }
 
     /// A file in memory, of records: a letter, a path and a zero byte. A layer's letter is in upper
@@ -56,6 +65,9 @@ impl Layout {
         };
         record(b'.', &self.working);
         record(b'$', &self.temp_folder);
+        if self.is_incomplete {
+            record(b'?', Path::new(""));
+        }
         for layer in &self.layers {
             let known = CONTENTS.iter().find(|(_, content)| *content == layer.content);
             let (letter, _) = known.ok_or(io::ErrorKind::InvalidData)?;
@@ -83,6 +95,7 @@ impl Layout {
             match letter {
                 b'.' => layout.working = path,
                 b'$' => layout.temp_folder = path,
+                b'?' => layout.is_incomplete = true,
                 b'+' => layout.links.push(Vec::new()),
                 b'@' => layout.links.last_mut().ok_or(io::ErrorKind::InvalidData)?.push(path),
                 _ => {

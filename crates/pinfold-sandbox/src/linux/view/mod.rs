@@ -34,18 +34,21 @@ pub struct View<'a> {
     /// Files, and folders of devices, that may only be written to.
     pub writable_files: Vec<OwnedFd>,
     pub reopened: Vec<Reopened>,
+    /// Some mask has the size and time of the file that it hides.
+    pub has_look_alikes: bool,
 }
 
 impl<'a> View<'a> {
     /// Changes this process's mount namespace, and moves its working folder and descriptors there.
     pub fn build(plan: &'a Plan, layout: Layout, descriptors: &Descriptors) -> Result<Self, Error> {
-        let Layout { working, temp_folder, layers, links } = layout;
+        let layout = if layout.is_incomplete { Layout::survey(plan)? } else { layout };
+        let Layout { working, temp_folder, layers, links, .. } = layout;
         let mut rules = Rules::of(plan);
         if !links.is_empty() {
             let anchors = Anchors::resolve(plan, &working, &mut Marks::default());
             rules = survey::extend(rules, &links, &anchors);
         }
-        let mounted = mounts::apply(&layers, descriptors)?;
+        let mounted = mounts::apply(&layers, plan.checkout.as_deref(), descriptors)?;
         std::env::set_current_dir(&working)
             .step(format_args!("enter {}, which may be hidden", working.display()))?;
         descriptors.reopen_rest().step("reopen inherited descriptors")?;
@@ -55,6 +58,7 @@ impl<'a> View<'a> {
             writable_folders: mounted.writable_folders,
             writable_files: mounted.writable_files,
             reopened: mounted.reopened,
+            has_look_alikes: mounted.look_alikes > 0,
         })
     }
 }

@@ -20,6 +20,8 @@ use crate::linux::sys::{Step, handle};
 const STOCK: &str = "/proc";
 const HIDDEN_FILE: &str = "file";
 const HIDDEN_FOLDER: &str = "folder";
+/// Thousands of hidden files are a cache that git ignores, and a mask of its own for each is slow.
+const MOST_LOOK_ALIKES: usize = 1000;
 /// A hidden folder with something reopened in it can be passed through, but not listed.
 const PASS_THROUGH: Mode = Mode::from_raw_mode(0o111);
 
@@ -28,9 +30,14 @@ pub struct Mounted {
     pub writable_folders: Vec<OwnedFd>,
     pub writable_files: Vec<OwnedFd>,
     pub reopened: Vec<Reopened>,
+    pub look_alikes: usize,
 }
 
-pub fn apply(layers: &[Layer], descriptors: &Descriptors) -> Result<Mounted, Error> {
+pub fn apply(
+    layers: &[Layer],
+    checkout: Option<&Path>,
+    descriptors: &Descriptors,
+) -> Result<Mounted, Error> {
     // 1. Copy what stays writable or usable as a device, while it still is.
     let root = handle(CWD, "/", OFlags::empty()).step("open the root folder")?;
     match restrict(&root, MountAttrFlags::MOUNT_ATTR_NOSUID) {
@@ -49,6 +56,7 @@ pub fn apply(layers: &[Layer], descriptors: &Descriptors) -> Result<Mounted, Err
     let mut builder = Builder {
         stock: mount_stock().step("mount a tmpfs")?,
         stock_folders: 0,
+        checkout,
         devices,
         above: Vec::new(),
         mounted: Mounted { reopened, ..Mounted::default() },
@@ -103,6 +111,7 @@ fn too_many(layers: &[Layer]) -> Error {
 struct Builder<'a> {
     stock: OwnedFd,
     stock_folders: usize,
+    checkout: Option<&'a Path>,
     devices: Devices,
     /// The layers around the present one, outermost first.
     above: Vec<Outer<'a>>,
@@ -144,7 +153,7 @@ impl<'a> Builder<'a> {
             (Some(copy), _, _) => copy,
             (_, Some(folder), _) => copy_tree(&self.stock, folder)?,
             (_, _, Content::Hidden) if layer.is_folder => copy_tree(&self.stock, HIDDEN_FOLDER)?,
-            (_, _, Content::Hidden) => copy_tree(&self.stock, HIDDEN_FILE)?,
+            (_, _, Content::Hidden) => self.file_mask(path)?,
             _ => self.copy_from_host(path)?,
         };
         if layer.content == Content::Hidden {
@@ -164,6 +173,29 @@ impl<'a> Builder<'a> {
         }
         self.above.extend(covered.map(|covered| Outer { layer, covered, in_stock }));
         Ok(())
+    }
+
+    /// Where git may be tracking the file, the mask gets the file's size and time.
+    fn file_mask(&mut self, path: &Path) -> Result<OwnedFd, Errno> {
+        let may_be_tracked = self.checkout.is_some_and(|checkout| path.starts_with(checkout));
+        if !may_be_tracked || self.mounted.look_alikes >= MOST_LOOK_ALIKES {
+            return copy_tree(&self.stock, HIDDEN_FILE);
+        }
+        let original = fs::statat(CWD, path, fs::AtFlags::SYMLINK_NOFOLLOW)?;
+        self.mounted.look_alikes += 1;
+        let name = format!("{HIDDEN_FILE}{}", self.mounted.look_alikes);
+        let mode = Mode::from_raw_mode(original.st_mode) & Mode::XUSR;
+        let mask = fs::openat(
+            &self.stock,
+            &name,
+            OFlags::CREATE | OFlags::WRONLY | OFlags::CLOEXEC,
+            mode,
+        )?;
+        // A limit on file sizes may refuse this, and the mask holds all the same.
+        let _ = fs::ftruncate(&mask, original.st_size.unsigned_abs());
+        let time = fs::Timespec { tv_sec: original.st_mtime, tv_nsec: original.st_mtime_nsec as _ };
+        fs::futimens(&mask, &fs::Timestamps { last_access: time, last_modification: time })?;
+        copy_tree(&self.stock, &name)
     }
 
     /// Copying looks at every mount on the source's, so copying from the tree that is being built

@@ -127,13 +127,13 @@ impl<'a> Walk<'a> {
             (FileType::Symlink, _)
                 if guard.is_some() || rules.leads_to_guard(&parent.position, name) =>
             {
+                self.marks.met_closed_folder |= lstat(folder, name).err() == Some(Errno::ACCESS);
                 self.links.push(self.path.clone());
             }
-            (FileType::RegularFile, Some(guard)) => {
-                if let Ok(stat) = lstat(folder, name) {
-                    self.hard_links.note(&self.path, &stat, guard);
-                }
-            }
+            (FileType::RegularFile, Some(guard)) => match lstat(folder, name) {
+                Ok(stat) => self.hard_links.note(&self.path, &stat, guard),
+                Err(errno) => self.marks.met_closed_folder |= errno == Errno::ACCESS,
+            },
             _ => {}
         }
     }
@@ -159,6 +159,8 @@ impl<'a> Walk<'a> {
         if self.is_one_of(&self.anchors.replaced) {
             search.names.extend(towards_anchors());
         } else {
+            let is_searched =
+                self.path.as_os_str() != "/sys" && !self.is_one_of(&self.anchors.unsearched);
             let mut sets = self.rules.each(&at.position);
             let hidden_throughout = at.guard == Some(Guard::Hidden)
                 && sets.any(|(guard, set, cursor)| {
@@ -169,8 +171,7 @@ impl<'a> Walk<'a> {
             for (guard, set, cursor) in self.rules.each(&at.position).filter(|_| !hidden_throughout)
             {
                 // Outside the writable folders, a read-only path matters only if it leads into one.
-                let may_list =
-                    (writable || guard == Guard::Hidden) && self.path.as_os_str() != "/sys";
+                let may_list = (writable || guard == Guard::Hidden) && is_searched;
                 if !may_list {
                     search.names.extend(set.deciding(cursor).filter_map(spelling));
                     search.names.extend(towards_anchors());
@@ -250,8 +251,12 @@ impl<'a> Walk<'a> {
     /// open it up. Returns whether it did.
     fn seal(&mut self, parent: BorrowedFd, name: &OsStr, guard: Option<Guard>) -> bool {
         let user = rustix::process::geteuid().as_raw();
-        let within_reach = fs::accessat(parent, name, Access::EXEC_OK, AtFlags::EACCESS).is_ok()
-            || lstat(parent, name).is_ok_and(|stat| stat.st_uid == user);
+        // In a parent that can be listed but not entered, the owner can't be learnt.
+        let may_be_own = lstat(parent, name)
+            .map_or_else(|errno| errno == Errno::ACCESS, |stat| stat.st_uid == user);
+        let within_reach =
+            may_be_own || fs::accessat(parent, name, Access::EXEC_OK, AtFlags::EACCESS).is_ok();
+        self.marks.met_closed_folder |= may_be_own;
         let Some(guard) = guard.filter(|_| within_reach) else { return false };
         self.marks.at(&self.path, FileType::Directory).count(guard, 1);
         true
