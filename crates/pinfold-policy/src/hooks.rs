@@ -1,10 +1,12 @@
 //! The hooks in the settings, and which of them a call fires. Running them is the caller's job.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use jsonc_parser::ast::Value;
 use regex_lite::Regex;
+use serde_json::Map;
 
 use crate::rules::{Anchors, Cited, RuleList};
 use crate::settings::{Layer, Settings, field, not_repository};
@@ -13,7 +15,7 @@ use crate::{Call, Files, Origin, Places, Policy, Scope};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// When a hook runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Event {
     /// Before the call is decided.
     PreToolUse,
@@ -24,7 +26,7 @@ pub enum Event {
 }
 
 /// What a hook does.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Handler {
     /// Shell text, or a program if there are `args`.
     Command {
@@ -58,7 +60,10 @@ pub struct Hook {
     pub is_background: bool,
     /// It comes from a folder that isn't trusted. It must run confined, and only its refusals count.
     pub is_untrusted: bool,
-    event: Event,
+    /// When it runs.
+    pub event: Event,
+    /// The program that runs shell text.
+    pub shell: &'static str,
     matcher: String,
     regex: OnceLock<Option<Regex>>,
     condition: Option<RuleList>,
@@ -81,6 +86,24 @@ impl Hook {
         matches!(self.regex.get(), Some(None))
     }
 
+    /// Names the hook to another process of the same program that reads the same settings.
+    pub fn id(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.event, &self.handler, self.shell, self.timeout, &self.origin.file).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// Whether running this hook makes `other` needless. A weaker copy mustn't displace a guard.
+    fn stands_in_for(&self, other: &Self) -> bool {
+        let only_refuses = |hook: &Self| hook.is_untrusted || hook.has_unreadable_matcher();
+        (&self.handler, self.shell, self.is_background)
+            == (&other.handler, other.shell, other.is_background)
+            && self.timeout >= other.timeout
+            && self.blocks_on_failure >= other.blocks_on_failure
+            && self.is_untrusted <= other.is_untrusted
+            && only_refuses(self) <= only_refuses(other)
+    }
+
     fn matches_tool(&self, tool: &str) -> bool {
         let is_list =
             self.matcher.chars().all(|char| char.is_ascii_alphanumeric() || "_- ,|".contains(char));
@@ -97,6 +120,32 @@ impl Hook {
 }
 
 impl Policy {
+    /// Whether any hook may run.
+    pub fn has_hooks(&self) -> bool {
+        !self.hooks.is_empty()
+    }
+
+    /// The hook with this [`Hook::id`].
+    pub fn hook(&self, id: u64) -> Option<&Hook> {
+        self.hooks.iter().find(|hook| hook.id() == id)
+    }
+
+    /// The call's input as a hook gets it. A file's path is absolute, so that a hook which
+    /// compares paths isn't misled by `~` or `..`.
+    pub fn input_for_hooks(&self, call: &Call) -> Map<String, serde_json::Value> {
+        let mut input = call.tool_input.clone();
+        let parameter = match crate::rules::main_tool_name(&call.tool_name, true) {
+            "NotebookEdit" => "notebook_path",
+            "Read" | "Edit" | "MultiEdit" | "Write" => "file_path",
+            _ => return input,
+        };
+        if let Some(path) = call.text(parameter) {
+            let path = pinfold_shell::normalise(&self.places.absolute(path));
+            input.insert(parameter.to_owned(), path.to_string_lossy().into());
+        }
+        input
+    }
+
     /// The hooks that an event fires for a call, each handler once.
     pub fn hooks_for(&self, event: Event, call: &Call) -> Vec<&Hook> {
         let tool = crate::rules::main_tool_name(&call.tool_name, true);
@@ -105,13 +154,8 @@ impl Policy {
             let names_tool = hook.matches_tool(tool)
                 || hook.matches_tool(&call.tool_name)
                 || (tool == "Monitor" && hook.matches_tool("Bash"));
-            let is_repeat = |other: &&Hook| {
-                other.handler == hook.handler
-                    && (other.blocks_on_failure || !hook.blocks_on_failure)
-                    && other.is_background == hook.is_background
-            };
             if names_tool
-                && !fired.iter().any(is_repeat)
+                && !fired.iter().any(|earlier| earlier.stands_in_for(hook))
                 && hook.condition.as_ref().is_none_or(|rule| self.may_match(rule, call))
             {
                 fired.push(hook);
@@ -140,11 +184,11 @@ pub(crate) fn load(settings: &Settings, files: &dyn Files, places: &Places) -> V
             settings.flag("disableAllHooks", |setter, _| !is_repository(setter)) == Some(true);
         settings.flag("disableAllHooks", counts) == Some(true) || (is_repository(layer) && by_user)
     };
-    let allowed_urls = settings
-        .layers
-        .iter()
-        .any(|layer| !is_repository(layer) && layer.has("allowedHttpHookUrls"))
-        .then(|| settings.grants("allowedHttpHookUrls", not_repository));
+    let limit = |key| {
+        let is_set = settings.layers.iter().any(|layer| !is_repository(layer) && layer.has(key));
+        is_set.then(|| settings.grants(key, not_repository))
+    };
+    let (allowed_urls, sendable) = (limit("allowedHttpHookUrls"), limit("httpHookAllowedEnvVars"));
 
     let mut hooks = Vec::new();
     for layer in settings.layers.iter().rev().filter(|layer| {
@@ -167,7 +211,13 @@ pub(crate) fn load(settings: &Settings, files: &dyn Files, places: &Places) -> V
                     layer.wrong(group, "this should hold a list of `hooks`, so it is ignored")
                 });
                 for value in handlers.iter().flat_map(|list| &list.elements) {
-                    let Some(handler) = handler(layer, value) else { continue };
+                    let Some(mut handler) = handler(layer, value) else { continue };
+                    if let (Handler::Http { allowed_variables, .. }, Some(sendable)) =
+                        (&mut handler, &sendable)
+                    {
+                        allowed_variables
+                            .retain(|name| sendable.iter().any(|(_, entry)| entry.value == *name));
+                    }
                     if let (Handler::Http { url, .. }, Some(allowed)) = (&handler, &allowed_urls)
                         && !allowed
                             .iter()
@@ -198,7 +248,13 @@ pub(crate) fn load(settings: &Settings, files: &dyn Files, places: &Places) -> V
                             .text_in(value, "onFailure")
                             .is_some_and(|entry| entry.value == "block"),
                         is_background: is_true("async") || is_true("asyncRewake"),
-                        is_untrusted: !(settings.may_grant(layer) && settings.may_run(layer)),
+                        // Where trust is only assumed, the real record mustn't change the result.
+                        is_untrusted: !settings.may_grant(layer)
+                            || (settings.assumes_trust && is_repository(layer)),
+                        shell: match layer.text_in(value, "shell") {
+                            Some(entry) if entry.value == "bash" => "bash",
+                            _ => "/bin/sh",
+                        },
                         event,
                         matcher: matcher.clone(),
                         regex: OnceLock::new(),

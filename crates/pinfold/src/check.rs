@@ -9,6 +9,7 @@ use clap::{ArgGroup, Args};
 use pinfold_policy::{Call, Confinement, Decision, Policy, Verdict};
 
 use crate::flags::PolicyFlags;
+use crate::judge::{Context, Judge, Ruling};
 use crate::terminal::visible;
 
 #[derive(Args)]
@@ -35,30 +36,44 @@ pub struct Arguments {
     /// Judge commands as `pinfold run` does, which confines them
     #[arg(long)]
     confined: bool,
+    /// What the user asked for, which auto mode's second opinion is told
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    request: Option<String>,
     #[command(flatten)]
     policy: PolicyFlags,
 }
 
 pub fn check(arguments: &Arguments) -> Result<ExitCode> {
-    let confinement = |policy: &Policy| {
-        if arguments.confined || policy.is_sandbox_enabled() {
-            Confinement::Confined
-        } else {
-            Confinement::Unconfined
-        }
-    };
+    let confinement = |policy: &Policy| confinement(policy, arguments.confined.then_some(true));
+    let (flags, user_request) = (&arguments.policy, arguments.request.clone());
     if arguments.jsonl {
-        return crate::jsonl::serve(&arguments.policy, confinement).map(|()| ExitCode::SUCCESS);
+        return crate::jsonl::serve(flags, user_request, confinement).map(|()| ExitCode::SUCCESS);
     }
-    let policy = arguments.policy.load()?;
+    let policy = &flags.load()?;
+    let context = &Context { user_request, applies_updated_input: true, ..Context::default() };
+    let judge =
+        Judge { policy, flags, confinement: confinement(policy), context, asks_model: true };
     let mut output = io::stdout().lock();
     let mut is_allowed = true;
     for call in arguments.calls() {
-        let decision = policy.decide(&call, confinement(&policy));
+        let Ruling { decision, rewrite } = judge.decide(&call);
         is_allowed &= decision.verdict == Verdict::Allow;
-        explain(&mut output, &call, &decision, &policy)?;
+        explain(&mut output, &call, &decision, policy)?;
+        if let Some(rewrite) = rewrite {
+            let input = policy.without_secrets(rewrite.tool_input.into());
+            writeln!(output, "  a hook rewrites its input to {}", visible(input))?;
+        }
     }
     Ok(if is_allowed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// How a call is judged: as the caller says, or else as `sandbox.enabled` does.
+pub fn confinement(policy: &Policy, is_confined: Option<bool>) -> Confinement {
+    if is_confined.unwrap_or(policy.is_sandbox_enabled()) {
+        Confinement::Confined
+    } else {
+        Confinement::Unconfined
+    }
 }
 
 impl Arguments {

@@ -13,7 +13,7 @@ use crate::terminal;
 /// A file with a fault in every line shouldn't bury the command's own output.
 const MOST_PROBLEMS_SHOWN: usize = 10;
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Policy")]
 pub struct PolicyFlags {
     /// default (or manual), acceptEdits, plan, auto, dontAsk or bypassPermissions
@@ -54,7 +54,11 @@ enum Prompts {
 impl PolicyFlags {
     /// Loads the policy for the current folder, and reports what is wrong in the settings.
     pub fn load(&self) -> Result<Policy> {
-        let options = Options {
+        load_quietly(&self.options()?).inspect(report_problems)
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options {
             mode: self
                 .dangerously_skip_permissions
                 .then_some(Mode::BypassPermissions)
@@ -67,17 +71,37 @@ impl PolicyFlags {
             settings: self.settings.clone(),
             sources: self.setting_sources.as_deref().map(scopes).transpose()?,
             ..Options::default()
-        };
-        let policy = Policy::load(Arc::new(Disk), environment(current_folder()?), &options)?;
-        let problems = policy.problems();
-        problems.iter().take(MOST_PROBLEMS_SHOWN).for_each(terminal::say);
-        if problems.len() > MOST_PROBLEMS_SHOWN {
-            terminal::say(format_args!(
-                "and {} more problems in the settings",
-                problems.len() - MOST_PROBLEMS_SHOWN
-            ));
-        }
-        Ok(policy)
+        })
+    }
+
+    /// These flags, with `--setting-sources` set unless it is given.
+    pub fn with_default_sources(&self, sources: &str) -> Self {
+        let sources = self.setting_sources.as_deref().unwrap_or(sources);
+        Self { setting_sources: Some(sources.to_owned()), ..self.clone() }
+    }
+
+    /// The flags with which a worker finds the same hooks and the same denies.
+    pub fn for_worker(&self) -> impl Iterator<Item = String> {
+        let settings = self.settings.iter().map(|given| format!("--settings={given}"));
+        let sources = self.setting_sources.iter().map(|list| format!("--setting-sources={list}"));
+        let denied = self.disallowed_tools.iter().map(|rule| format!("--disallowedTools={rule}"));
+        let folders = self.add_dir.iter().map(|folder| format!("--add-dir={}", folder.display()));
+        settings.chain(sources).chain(denied).chain(folders)
+    }
+}
+
+pub fn load_quietly(options: &Options) -> Result<Policy> {
+    Ok(Policy::load(Arc::new(Disk), environment(current_folder()?), options)?)
+}
+
+pub fn report_problems(policy: &Policy) {
+    let problems = policy.problems();
+    problems.iter().take(MOST_PROBLEMS_SHOWN).for_each(terminal::say);
+    if problems.len() > MOST_PROBLEMS_SHOWN {
+        terminal::say(format_args!(
+            "and {} more problems in the settings",
+            problems.len() - MOST_PROBLEMS_SHOWN
+        ));
     }
 }
 

@@ -4,10 +4,12 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
-use pinfold_policy::{Call, Confinement, Decision, Policy, redact};
+use pinfold_policy::{Call, Confinement, Decision, Policy, Verdict, redact};
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use crate::flags::PolicyFlags;
+use crate::judge::{Context, Judge, Ruling};
 
 const LONGEST_LINE: u64 = 64 << 20;
 
@@ -19,9 +21,15 @@ struct Answer {
     rule: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    updated_input: Option<Map<String, Value>>,
 }
 
-pub fn serve(flags: &PolicyFlags, confinement: impl Fn(&Policy) -> Confinement) -> Result<()> {
+pub fn serve(
+    flags: &PolicyFlags,
+    user_request: Option<String>,
+    confinement: impl Fn(&Policy) -> Confinement,
+) -> Result<()> {
     let mut policy = flags.load()?;
     let mut loaded = versions(&policy);
     let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
@@ -42,32 +50,49 @@ pub fn serve(flags: &PolicyFlags, confinement: impl Fn(&Policy) -> Confinement) 
             let earlier = std::mem::replace(&mut policy, flags.load()?);
             policy.continue_session(&earlier);
         }
-        let decision = if line.len() as u64 == LONGEST_LINE && !line.ends_with(b"\n") {
+        let may_be_slow = policy.has_hooks() || policy.second_opinion().is_some();
+        if may_be_slow {
+            output.flush()?;
+        }
+        let read = if line.len() as u64 == LONGEST_LINE && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
-            Decision::invalid("the line is longer than 64 MiB")
+            Err("the line is longer than 64 MiB".to_owned())
         } else {
-            match serde_json::from_slice::<Call>(
-                line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line),
-            ) {
-                Ok(call) => policy.decide(&call, confinement(&policy)),
-                Err(error) => Decision::invalid(format!(
-                    "the line isn't a tool call: {}",
-                    redact(&error.to_string())
-                )),
-            }
+            parse(&line, may_be_slow).map_err(|error| {
+                format!("the line isn't a tool call: {}", redact(&error.to_string()))
+            })
         };
-        serde_json::to_writer(&mut output, &answer(&decision))?;
+        let ruling = match read {
+            Ok((call, mut context)) => {
+                context.user_request = context.user_request.or_else(|| user_request.clone());
+                let (policy, context) = (&policy, &context);
+                Judge { policy, flags, confinement: confinement(policy), context, asks_model: true }
+                    .decide(&call)
+            }
+            Err(reason) => Ruling { decision: Decision::invalid(reason), rewrite: None },
+        };
+        serde_json::to_writer(&mut output, &answer(ruling))?;
         output.write_all(b"\n")?;
     }
 }
 
-fn answer(decision: &Decision) -> Answer {
+/// The context takes a second pass over the line, so it is read only if something may use it.
+fn parse(line: &[u8], needs_context: bool) -> serde_json::Result<(Call, Context)> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let call = serde_json::from_slice(line)?;
+    Ok((call, if needs_context { serde_json::from_slice(line)? } else { Context::default() }))
+}
+
+fn answer(Ruling { decision, rewrite }: Ruling) -> Answer {
     let rule = decision.main_part().and_then(|part| part.rule.as_deref());
     Answer {
         decision: decision.verdict.to_string(),
         reason: decision.reason(),
         rule: rule.map(|rule| redact(&rule.text).into_owned()),
         source: rule.map(|rule| rule.origin.to_string()),
+        updated_input: rewrite
+            .filter(|_| decision.verdict != Verdict::Deny)
+            .map(|call| call.tool_input),
     }
 }
 

@@ -3,9 +3,14 @@
 mod check;
 mod flags;
 mod gate;
+mod hooks;
+mod http;
 mod jsonl;
+mod judge;
+mod opinion;
 mod run;
 mod terminal;
+mod test;
 mod trust;
 
 use std::process::ExitCode;
@@ -23,20 +28,29 @@ struct Cli {
     command: Command,
 }
 
+// Only the chosen command's flags are built, as start-up time counts.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Decide a command, then run it in the sandbox
     #[command(
         after_help = "Exit status: the command's own; 126 if it is refused; 125 if pinfold fails."
     )]
     Run(run::Arguments),
-    /// Show the decision for a command, a path or a URL, and run nothing
+    /// Show the decision for a command, a path or a URL, and run nothing but hooks
     #[command(
         after_help = "Exit status: 0 if it is allowed; 1 if it asks or is denied; 125 if pinfold fails."
     )]
     Check(check::Arguments),
     /// Let a folder's own settings grant permissions
     Trust(trust::Arguments),
+    /// Check that the project's settings give the decisions that a file expects
+    #[command(
+        after_help = "Exit status: 0 if every case passes; 1 if any fails; 125 if a file is wrong."
+    )]
+    Test(test::Arguments),
+    #[command(hide = true)]
+    HookWorker(hooks::worker::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -51,6 +65,8 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Trust(arguments) => trust::trust(&arguments),
+        Command::Test(arguments) => test::test(&arguments),
+        Command::HookWorker(arguments) => hooks::worker::work(&arguments),
     });
     match outcome {
         Ok(Ok(code)) => return code,

@@ -3,13 +3,16 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
-use pinfold_policy::{Call, Confinement, Decision, Verdict};
+use pinfold_policy::{Call, Confinement, Decision, Verdict, command_line};
+use pinfold_sandbox::Exit;
 
 use crate::flags::PolicyFlags;
 use crate::gate::Gate;
+use crate::judge::{Context, Judge};
 use crate::terminal;
 
 const REFUSED: u8 = 126;
@@ -30,41 +33,62 @@ pub struct Arguments {
     /// A program and its arguments
     #[arg(value_name = "PROGRAM", required_unless_present = "script", trailing_var_arg = true)]
     program: Vec<OsString>,
+    /// What the user asked for, which auto mode's second opinion is told
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    request: Option<String>,
     #[command(flatten)]
     policy: PolicyFlags,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let policy = arguments.policy.load()?;
-    let (decision, command, shown) = match &arguments.script {
-        Some(script) => {
-            let command = ["bash", "-c", "--", script].map(OsString::from).to_vec();
-            (policy.decide(&Call::bash(script), Confinement::Confined), command, script.clone())
+    let (flags, user_request) = (&arguments.policy, arguments.request.clone());
+    let (policy, confinement) = (&flags.load()?, Confinement::Confined);
+    let context = &Context { user_request, applies_updated_input: true, ..Context::default() };
+    let judge = Judge { policy, flags, confinement, context, asks_model: true };
+    let (mut call, mut command, ruling);
+    if let Some(script) = &arguments.script {
+        (call, command) = (Call::bash(script), in_bash(script));
+        ruling = judge.decide(&call);
+    } else {
+        let words: Vec<_> = arguments.program.iter().map(|word| word.to_string_lossy()).collect();
+        (call, command) = (Call::bash(&command_line(&words)), arguments.program.clone());
+        ruling = judge.decide_with(&call, || policy.decide_words(&words, confinement));
+    }
+    if let Some(rewrite) = ruling.rewrite {
+        if script_of(&rewrite) != script_of(&call) {
+            command = in_bash(script_of(&rewrite));
         }
-        None => {
-            let words: Vec<_> =
-                arguments.program.iter().map(|word| word.to_string_lossy()).collect();
-            (
-                policy.decide_words(&words, Confinement::Confined),
-                arguments.program.clone(),
-                pinfold_policy::command_line(&words),
-            )
-        }
-    };
-    if !is_approved(&decision, &shown) {
+        call = rewrite;
+    }
+    if !is_approved(&ruling.decision, script_of(&call)) {
         return Ok(REFUSED.into());
     }
 
+    crate::http::wait_for_lookups()?;
     let gate = Gate::new(policy.network().clone());
-    match pinfold_sandbox::run(&policy.plan(decision.paths), &command, |listener| {
+    let start = Instant::now();
+    match pinfold_sandbox::run(&policy.plan(ruling.decision.paths), &command, |listener| {
         pinfold_proxy::serve(listener, Arc::new(gate))
     }) {
-        Ok(exit) => exit.pass_on(),
+        Ok(exit) => {
+            if exit == Exit::Code(0) {
+                judge.hooks().after(&call, start.elapsed());
+            }
+            exit.pass_on()
+        }
         Err(error) => {
             terminal::say(&error);
             Ok(error.exit_code().into())
         }
     }
+}
+
+fn in_bash(script: &str) -> Vec<OsString> {
+    ["bash", "-c", "--", script].map(OsString::from).to_vec()
+}
+
+fn script_of(call: &Call) -> &str {
+    call.tool_input.get("command").and_then(|command| command.as_str()).unwrap_or_default()
 }
 
 /// Whether the command may run, asking if need be. Says why if it may not.

@@ -1,0 +1,89 @@
+//! `pinfold hook-worker`: a second pinfold, for a hook that runs confined or in the background.
+//!
+//! The sandbox needs a process with one thread, and a background hook needs one that outlives the
+//! call. The worker is told only which hook to run, and finds it and its trust in the settings, so
+//! it can do nothing that deciding a call wouldn't.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, ValueEnum};
+use pinfold_policy::{Handler, Hook, Policy};
+use pinfold_sandbox::Plan;
+
+use crate::flags::{PolicyFlags, load_quietly};
+
+/// Background workers that haven't been seen to end.
+static DETACHED: Mutex<Vec<Child>> = Mutex::new(Vec::new());
+
+#[derive(Args)]
+pub struct Arguments {
+    job: Job,
+    hook: u64,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Job {
+    Confined,
+    Background,
+}
+
+/// The command that starts a worker.
+pub fn command(job: Job, flags: &PolicyFlags, hook: &Hook) -> Result<Command> {
+    // The file that this process came from may have been replaced since, even by the command it ran.
+    let pinfold =
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let job = match job {
+        Job::Confined => "confined",
+        Job::Background => "background",
+    };
+    let mut command = Command::new(pinfold);
+    command.args(["hook-worker", job, &hook.id().to_string()]).args(flags.for_worker());
+    Ok(command)
+}
+
+/// Starts a hook that nothing waits for.
+pub fn detach(flags: &PolicyFlags, hook: &Hook, input: &str) -> Result<()> {
+    let mut command = command(Job::Background, flags, hook)?;
+    let mut worker =
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let sent = worker.stdin.take().map(|mut pipe| pipe.write_all(input.as_bytes()));
+    let mut detached = DETACHED.lock().unwrap_or_else(PoisonError::into_inner);
+    detached.retain_mut(|worker| matches!(worker.try_wait(), Ok(None)));
+    detached.push(worker);
+    Ok(sent.unwrap_or(Ok(()))?)
+}
+
+pub fn work(arguments: &Arguments) -> Result<ExitCode> {
+    // This leaves the terminal behind, and makes the group that a timeout kills.
+    rustix::process::setsid().context("can't start a session")?;
+    let policy = load_quietly(&arguments.policy.options()?)?;
+    let hook = policy.hook(arguments.hook).context("the hook is no longer in the settings")?;
+    match arguments.job {
+        Job::Confined => confine(&policy, hook),
+        Job::Background => {
+            let input = io::read_to_string(io::stdin())?;
+            super::run(hook, &arguments.policy, &policy.places().directory, &input)?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn confine(policy: &Policy, hook: &Hook) -> Result<ExitCode> {
+    let Handler::Command { command, args } = &hook.handler else {
+        bail!("only a command can be confined")
+    };
+    // The timeout is kept by the parent, so the hook mustn't outlive it.
+    #[cfg(target_os = "linux")]
+    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    let words = super::words(hook, command, args.as_deref(), &policy.places().directory);
+    let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+    let plan = Plan { writable: Vec::new(), ..policy.plan([]) };
+    // With its listener dropped, the sandbox has no way to the network.
+    pinfold_sandbox::run(&plan, &words, drop).context("the hook didn't run")?.pass_on()
+}
