@@ -15,8 +15,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut rows = read_rows()?;
     link_subcommands(&mut rows);
 
-    let mut index = BTreeMap::new();
-    let mut texts = Vec::new();
+    // Entries point into one text by offset. As `&str`, each would be relocated at every start.
+    let mut text = String::new();
+    let mut keep = |piece: &str| {
+        text.push_str(piece);
+        [text.len() - piece.len(), text.len()]
+    };
+    let (mut index, mut spans) = (BTreeMap::new(), Vec::new());
     for (number, (key, mut row)) in rows.into_iter().enumerate() {
         row.remove("examples");
         let (parent, name) = key.split_at(key.rfind(' ').map_or(0, |space| space + 1));
@@ -30,15 +35,15 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
         row.insert("key".into(), key.into());
-        texts.push(Value::Object(row).to_string());
+        spans.push(keep(&Value::Object(row).to_string()));
     }
 
     let index: Vec<_> =
-        index.into_iter().map(|(written, (meant, row))| (written, meant, row)).collect();
+        index.iter().map(|(written, (meant, row))| (keep(written), keep(meant), row)).collect();
     let code = format!(
-        "const ROW_COUNT: usize = {};\nstatic ROW_TEXTS: [&str; ROW_COUNT] = {texts:?};\n\
-         static INDEX: &[(&str, &str, usize)] = &{index:?};\n",
-        texts.len(),
+        "const ROW_COUNT: usize = {};\nstatic TEXT: &str = {text:?};\nstatic ROW_SPANS: [Span; ROW_COUNT] = {spans:?};\n\
+         static INDEX: &[(Span, Span, u32)] = &{index:?};\n",
+        spans.len(),
     );
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("table.rs"), code)?)
 }

@@ -219,6 +219,11 @@ impl Policy {
         }
     }
 
+    /// Whether the sandbox would allow more if the folder were trusted.
+    pub fn awaits_trust_for_sandbox(&self) -> bool {
+        self.sandbox.awaits_trust
+    }
+
     /// Whether `sandbox.enabled` is set.
     pub fn is_sandbox_enabled(&self) -> bool {
         self.sandbox.is_enabled

@@ -8,6 +8,13 @@ use crate::Places;
 use crate::rules::{Cited, Rule, sandbox_pattern};
 use crate::settings::{Layer, Scope, Settings, any_scope, not_repository};
 
+const WIDENING: &[&str] = &[
+    "permissions.additionalDirectories",
+    "sandbox.filesystem.allowRead",
+    "sandbox.filesystem.allowWrite",
+    "sandbox.network.allowedDomains",
+];
+
 #[derive(Default)]
 pub(crate) struct Sandbox {
     pub is_enabled: bool,
@@ -21,6 +28,8 @@ pub(crate) struct Sandbox {
     pub read_only: PathSet,
     /// The variables that the user lets through although they look secret.
     pub kept_variables: Vec<String>,
+    /// A folder that isn't trusted tries to widen the sandbox.
+    pub awaits_trust: bool,
     /// An entry of a list that tightens can't be read.
     pub is_misread: bool,
 }
@@ -43,6 +52,9 @@ impl Sandbox {
                 .into_iter()
                 .map(|(_, entry)| entry.value)
                 .collect(),
+            awaits_trust: settings.layers.iter().any(|layer| {
+                WIDENING.iter().any(|key| layer.has(key)) && !settings.may_grant(layer)
+            }),
             ..Self::default()
         };
 

@@ -12,7 +12,7 @@ pub(crate) enum Refusal {
     #[error("{0}")]
     NotAdmitted(String),
     #[error(
-        "{0} leads to {1}, which is not a public address; allow that address too if you mean to reach it"
+        "{0} leads to {1}, which is denied or isn't a public address; allow that address too if you mean to reach it"
     )]
     NotPublic(Destination, IpAddr),
     #[error("malformed request: {0}")]

@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code, reason = "this crate is the one layer that makes raw system calls")]
 
+mod entry;
 #[cfg(target_os = "linux")]
 mod environment;
 mod error;
@@ -15,6 +16,8 @@ mod plan;
 use std::ffi::OsString;
 use std::net::TcpListener;
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use entry::enter;
 pub use error::Error;
 pub use exit::Exit;
 pub use plan::Plan;

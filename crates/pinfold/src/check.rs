@@ -2,13 +2,12 @@
 
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
 use pinfold_policy::{Call, Confinement, Decision, Policy, Verdict};
 
-use crate::flags::PolicyFlags;
+use crate::flags::{PolicyFlags, report_missing_trust};
 use crate::judge::{Context, Judge, Ruling};
 use crate::terminal::visible;
 
@@ -43,11 +42,11 @@ pub struct Arguments {
     policy: PolicyFlags,
 }
 
-pub fn check(arguments: &Arguments) -> Result<ExitCode> {
+pub fn check(arguments: &Arguments) -> Result<u8> {
     let confinement = |policy: &Policy| confinement(policy, arguments.confined.then_some(true));
     let (flags, user_request) = (&arguments.policy, arguments.request.clone());
     if arguments.jsonl {
-        return crate::jsonl::serve(flags, user_request, confinement).map(|()| ExitCode::SUCCESS);
+        return crate::jsonl::serve(flags, user_request, confinement).map(|()| 0);
     }
     let policy = &flags.load()?;
     let context = &Context { user_request, applies_updated_input: true, ..Context::default() };
@@ -64,7 +63,10 @@ pub fn check(arguments: &Arguments) -> Result<ExitCode> {
             writeln!(output, "  a hook rewrites its input to {}", visible(input))?;
         }
     }
-    Ok(if is_allowed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    if !is_allowed {
+        report_missing_trust(&policy);
+    }
+    Ok(if is_allowed { 0 } else { 1 })
 }
 
 /// How a call is judged: as the caller says, or else as `sandbox.enabled` does.
@@ -80,7 +82,13 @@ impl Arguments {
     fn calls(&self) -> Vec<Call> {
         let read = |path: &String| Call::new("Read", "file_path", path);
         let write = |path: &String| Call::new("Write", "file_path", path);
-        let fetch = |url: &String| Call::new("WebFetch", "url", url);
+        let fetch = |url: &String| {
+            Call::new(
+                "WebFetch",
+                "url",
+                &if url.contains("://") { url.clone() } else { format!("https://{url}") },
+            )
+        };
         match self.words.as_slice() {
             [] => {
                 let script = self.script.as_deref().map(Call::bash);
@@ -105,10 +113,15 @@ fn is_path(word: &str) -> bool {
         word.contains(|char: char| char.is_whitespace() || "|&;<>$`(".contains(char));
     match std::fs::metadata(word) {
         Ok(found) => {
-            word.contains(['/', '.']) && (found.is_dir() || found.permissions().mode() & 0o111 == 0)
+            !is_on_path(word) && (found.is_dir() || found.permissions().mode() & 0o111 == 0)
         }
         Err(_) => !is_shell_text && (word.contains('/') || word.starts_with(['.', '~'])),
     }
+}
+
+fn is_on_path(name: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    !name.contains('/') && std::env::split_paths(&path).any(|folder| folder.join(name).is_file())
 }
 
 fn explain(

@@ -95,7 +95,8 @@ pub fn load_quietly(options: &Options) -> Result<Policy> {
 }
 
 pub fn report_problems(policy: &Policy) {
-    let problems = policy.problems();
+    let problems: Vec<_> =
+        policy.problems().iter().filter(|problem| !problem.awaits_trust).collect();
     problems.iter().take(MOST_PROBLEMS_SHOWN).for_each(terminal::say);
     if problems.len() > MOST_PROBLEMS_SHOWN {
         terminal::say(format_args!(
@@ -103,6 +104,11 @@ pub fn report_problems(policy: &Policy) {
             problems.len() - MOST_PROBLEMS_SHOWN
         ));
     }
+}
+
+/// Says which files' grants wait for trust, since that may be why a call didn't go through.
+pub fn report_missing_trust(policy: &Policy) {
+    policy.problems().iter().filter(|problem| problem.awaits_trust).for_each(terminal::say);
 }
 
 pub fn current_folder() -> Result<PathBuf> {

@@ -22,12 +22,15 @@ pub fn post(
     timeout: Duration,
 ) -> Result<Vec<u8>> {
     HAS_SENT.store(true, Ordering::Relaxed);
+    // The default provider is four times the size, and probes the processor at every start.
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     let config = Agent::config_builder()
         .timeout_global(Some(timeout))
         .max_redirects(0)
         .http_status_as_error(false)
         .proxy(Proxy::try_from_env().filter(|_| !is_loopback(url)))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
         .user_agent(concat!("pinfold/", env!("CARGO_PKG_VERSION")))
         .build();
     let mut request = config.new_agent().post(url.as_str());

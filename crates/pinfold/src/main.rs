@@ -1,5 +1,7 @@
 //! The `pinfold` command.
 
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
+
 mod check;
 mod flags;
 mod gate;
@@ -12,8 +14,6 @@ mod run;
 mod terminal;
 mod test;
 mod trust;
-
-use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
@@ -53,12 +53,15 @@ enum Command {
     HookWorker(hooks::worker::Arguments),
 }
 
-fn main() -> ExitCode {
+pinfold_sandbox::entry_point!(start);
+
+/// Returns the exit status.
+fn start() -> u8 {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
-            return ExitCode::from(if error.use_stderr() { FAILED } else { 0 });
+            return if error.use_stderr() { FAILED } else { 0 };
         }
     };
     let outcome = std::panic::catch_unwind(|| match cli.command {
@@ -73,5 +76,5 @@ fn main() -> ExitCode {
         Ok(Err(error)) => terminal::say(format_args!("{error:#}")),
         Err(_) => {}
     }
-    ExitCode::from(FAILED)
+    FAILED
 }

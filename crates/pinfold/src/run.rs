@@ -1,7 +1,6 @@
 //! `pinfold run`: decide, then run confined.
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -10,7 +9,7 @@ use clap::Args;
 use pinfold_policy::{Call, Confinement, Decision, Verdict, command_line};
 use pinfold_sandbox::Exit;
 
-use crate::flags::PolicyFlags;
+use crate::flags::{PolicyFlags, report_missing_trust};
 use crate::gate::Gate;
 use crate::judge::{Context, Judge};
 use crate::terminal;
@@ -40,7 +39,7 @@ pub struct Arguments {
     policy: PolicyFlags,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub fn run(arguments: &Arguments) -> Result<u8> {
     let (flags, user_request) = (&arguments.policy, arguments.request.clone());
     let (policy, confinement) = (&flags.load()?, Confinement::Confined);
     let context = &Context { user_request, applies_updated_input: true, ..Context::default() };
@@ -61,7 +60,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         call = rewrite;
     }
     if !is_approved(&ruling.decision, script_of(&call)) {
-        return Ok(REFUSED.into());
+        report_missing_trust(policy);
+        return Ok(REFUSED);
     }
 
     crate::http::wait_for_lookups()?;
@@ -73,12 +73,14 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         Ok(exit) => {
             if exit == Exit::Code(0) {
                 judge.hooks().after(&call, start.elapsed());
+            } else if policy.awaits_trust_for_sandbox() {
+                report_missing_trust(policy);
             }
             exit.pass_on()
         }
         Err(error) => {
             terminal::say(&error);
-            Ok(error.exit_code().into())
+            Ok(error.exit_code())
         }
     }
 }

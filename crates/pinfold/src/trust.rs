@@ -4,7 +4,6 @@ use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -27,7 +26,7 @@ pub struct Arguments {
     list: bool,
 }
 
-pub fn trust(arguments: &Arguments) -> Result<ExitCode> {
+pub fn trust(arguments: &Arguments) -> Result<u8> {
     let folder = current_folder()?.join(arguments.folder.clone().unwrap_or_default());
     ensure!(arguments.revoke || folder.is_dir(), "{} isn't a folder", folder.display());
     let places = Places::find(&Disk, environment(folder))?;
@@ -55,7 +54,7 @@ pub fn trust(arguments: &Arguments) -> Result<ExitCode> {
             visible(workspace.display())
         )?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(0)
 }
 
 fn read(places: &Places) -> Result<Store> {

@@ -130,8 +130,8 @@ impl Policy {
             .unwrap_or_else(|_| Decision::invalid("pinfold failed while deciding this call"))
     }
 
-    /// A subagent runs in the mode that it asks for, unless the session's mode takes precedence.
-    fn mode_of(&self, call: &Call) -> Mode {
+    /// The mode for a call. A subagent runs in the one that it asks for, unless the session's takes precedence.
+    pub fn mode_of(&self, call: &Call) -> Mode {
         match call.permission_mode.as_deref().and_then(|name| name.parse().ok()) {
             _ if self.mode >= Mode::AcceptEdits => self.mode,
             Some(Mode::BypassPermissions) if self.allows_bypass => Mode::BypassPermissions,

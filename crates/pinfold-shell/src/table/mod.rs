@@ -8,6 +8,9 @@ use std::sync::OnceLock;
 pub use row::{Form, Nature, Prints, Role, Row, Style, Trait};
 pub use stop::{Risk, Stop};
 
+/// Where a piece of `TEXT` starts and ends.
+type Span = [u32; 2];
+
 include!(concat!(env!("OUT_DIR"), "/table.rs"));
 
 static ROWS: [OnceLock<Option<Box<Row>>>; ROW_COUNT] = [const { OnceLock::new() }; ROW_COUNT];
@@ -45,15 +48,19 @@ pub fn main_name(name: &str) -> &str {
         .unwrap_or(name)
 }
 
+fn text_at([start, end]: Span) -> &'static str {
+    TEXT.get(start as usize..end as usize).unwrap_or_default()
+}
+
 fn entry(key: &str) -> Option<(&'static str, usize)> {
-    INDEX
-        .get(INDEX.binary_search_by_key(&key, |entry| entry.0).ok()?)
-        .map(|&(_, name, number)| (name, number))
+    let &(_, name, number) =
+        INDEX.get(INDEX.binary_search_by_key(&key, |entry| text_at(entry.0)).ok()?)?;
+    Some((text_at(name), number as usize))
 }
 
 fn find(key: &str) -> Option<(&'static str, &'static Row)> {
     let (name, number) = entry(key)?;
-    let text = ROW_TEXTS.get(number)?;
+    let text = text_at(*ROW_SPANS.get(number)?);
     let row = ROWS.get(number)?.get_or_init(|| serde_json::from_str(text).ok());
     Some((name, row.as_deref()?))
 }
@@ -68,7 +75,7 @@ mod tests {
 
     #[test]
     fn every_row_loads_and_its_conditions_name_its_options() {
-        for text in ROW_TEXTS {
+        for text in ROW_SPANS.map(text_at) {
             let row: Row =
                 serde_json::from_str(text).unwrap_or_else(|error| panic!("{error}: {text}"));
             let ancestors = row.key.match_indices(' ').map(|(space, _)| row.key.split_at(space).0);

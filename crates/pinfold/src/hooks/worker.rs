@@ -6,7 +6,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
@@ -59,7 +59,7 @@ pub fn detach(flags: &PolicyFlags, hook: &Hook, input: &str) -> Result<()> {
     Ok(sent.unwrap_or(Ok(()))?)
 }
 
-pub fn work(arguments: &Arguments) -> Result<ExitCode> {
+pub fn work(arguments: &Arguments) -> Result<u8> {
     // This leaves the terminal behind, and makes the group that a timeout kills.
     rustix::process::setsid().context("can't start a session")?;
     let policy = load_quietly(&arguments.policy.options()?)?;
@@ -69,12 +69,12 @@ pub fn work(arguments: &Arguments) -> Result<ExitCode> {
         Job::Background => {
             let input = io::read_to_string(io::stdin())?;
             super::run(hook, &arguments.policy, &policy.places().directory, &input)?;
-            Ok(ExitCode::SUCCESS)
+            Ok(0)
         }
     }
 }
 
-fn confine(policy: &Policy, hook: &Hook) -> Result<ExitCode> {
+fn confine(policy: &Policy, hook: &Hook) -> Result<u8> {
     let Handler::Command { command, args } = &hook.handler else {
         bail!("only a command can be confined")
     };

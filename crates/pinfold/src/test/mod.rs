@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
@@ -26,7 +25,7 @@ pub struct Arguments {
     policy: PolicyFlags,
 }
 
-pub fn test(arguments: &Arguments) -> Result<ExitCode> {
+pub fn test(arguments: &Arguments) -> Result<u8> {
     let files = arguments.files.iter().map(|path| cases::read(path));
     let cases: Vec<Case> = files.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
 
@@ -56,7 +55,7 @@ pub fn test(arguments: &Arguments) -> Result<ExitCode> {
         }
     }
     writeln!(output, "{} passed, {failed} failed", cases.len() - failed)?;
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if failed == 0 { 0 } else { 1 })
 }
 
 fn passes(case: &Case, decision: &Decision) -> bool {
