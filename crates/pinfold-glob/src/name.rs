@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// Whether upper and lower case differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub enum Case {
     /// `A` and `a` differ.
     Exact,
@@ -12,20 +14,20 @@ pub enum Case {
 }
 
 /// A pattern for one file name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct NamePattern {
     shape: Shape,
     case: Case,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 enum Shape {
     Literal(Arc<str>),
     /// The pattern as it is written, and its tokens.
     Wild(Arc<(String, Vec<Token>)>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 enum Token {
     Char(char),
     AnyChar,

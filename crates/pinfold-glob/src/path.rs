@@ -2,10 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Case, NamePattern};
 
 /// One step of a [`PathPattern`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub enum Segment {
     /// One name.
     Name(NamePattern),
@@ -14,7 +16,7 @@ pub enum Segment {
 }
 
 /// A pattern for absolute paths. Matching a folder stands for all that is in it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct PathPattern {
     segments: Vec<Segment>,
     folders_only: bool,

@@ -3,10 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Component, Path};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{NamePattern, PathPattern, Segment};
 
 /// What a pattern does to the paths that it matches. Where several match one path, the last counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub enum Effect {
     /// Puts the path, and all below it, in the set.
     Cover,
@@ -17,7 +19,7 @@ pub enum Effect {
 }
 
 /// A set of absolute paths, given by patterns.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct PathSet {
     entries: Vec<(PathPattern, Effect)>,
 }

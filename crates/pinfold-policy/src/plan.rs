@@ -61,7 +61,7 @@ impl Policy {
                 .flat_map(|folder| GIT_STORES.iter().map(|name| folder.join(name)))
                 .collect(),
             removed_variables: environment.names().filter(is_secret).map(Into::into).collect(),
-            checkout: repository.map(|repository| repository.root.clone()),
+            checkouts: repository.iter().map(|repository| repository.root.clone()).collect(),
             proxies_loopback: self.network().allows_loopback(),
             ..Plan::default()
         }

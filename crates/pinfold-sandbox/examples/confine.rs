@@ -43,7 +43,7 @@ fn main() -> ExitCode {
         eprintln!("usage: confine [OPTION VALUE]... -- PROGRAM [ARGUMENT]...");
         return ExitCode::from(2);
     };
-    match pinfold_sandbox::run(&plan, command, greet) {
+    match pinfold_sandbox::Sandbox::start().run(&plan, command, greet) {
         Ok(exit) => exit.pass_on(),
         Err(error) => {
             eprintln!("confine: {error}");

@@ -12,6 +12,7 @@ mod exit;
 #[cfg(target_os = "linux")]
 mod linux;
 mod plan;
+mod raw_paths;
 
 use std::ffi::OsString;
 use std::net::TcpListener;
@@ -22,29 +23,47 @@ pub use error::Error;
 pub use exit::Exit;
 pub use plan::Plan;
 
-/// Runs `command`, a program and its arguments, and waits until it and all that it started are gone.
-///
-/// The command's only way out is one TCP listener, which its proxy variables name. When the first
-/// connection arrives, `on_listener` gets that listener, in blocking mode, on a new thread.
-///
-/// The calling process stands in for the command: it passes signals on, and stops when the command
-/// does. Once the command has started, the caller's inherited pipes other than standard error lead
-/// to `/dev/null`, so that their other ends see the command close them.
-///
-/// The caller must have no other thread, because the sandbox starts as a fork of it.
-pub fn run(
-    plan: &Plan,
-    command: &[OsString],
-    on_listener: impl FnOnce(TcpListener) + Send + 'static,
-) -> Result<Exit, Error> {
+/// A sandbox that is getting ready on another processor, while its caller works out the plan.
+pub struct Sandbox {
     #[cfg(target_os = "linux")]
-    return linux::run(plan, command, Box::new(on_listener));
-    #[cfg(not(target_os = "linux"))]
-    {
-        let _ = (plan, command, on_listener);
-        Err(Error::Unsupported {
-            missing: "the sandbox runs only on Linux".into(),
-            fix: "use a Linux virtual machine, or WSL2 on Windows".into(),
-        })
+    supervisor: Result<linux::Supervisor, Error>,
+}
+
+impl Sandbox {
+    /// Starts what needs no plan. If that fails, [`Sandbox::run`] says so.
+    ///
+    /// The caller must have no other thread, because the sandbox starts as a fork of it. The command
+    /// gets the environment and the descriptors that the caller has now.
+    pub fn start() -> Self {
+        Self {
+            #[cfg(target_os = "linux")]
+            supervisor: linux::Supervisor::start(),
+        }
+    }
+
+    /// Runs `command`, a program and its arguments, and waits until it and all that it started are gone.
+    ///
+    /// The command's only way out is one TCP listener, which its proxy variables name. When the first
+    /// connection arrives, `on_listener` gets that listener, in blocking mode, on a new thread.
+    ///
+    /// The calling thread stands in for the command: it passes signals on, and stops when the command
+    /// does. Once the command has started, the caller's inherited pipes other than standard error lead
+    /// to `/dev/null`, so that their other ends see the command close them.
+    pub fn run(
+        self,
+        plan: &Plan,
+        command: &[OsString],
+        on_listener: impl FnOnce(TcpListener) + Send + 'static,
+    ) -> Result<Exit, Error> {
+        #[cfg(target_os = "linux")]
+        return self.supervisor?.run(plan, command, Box::new(on_listener));
+        #[cfg(not(target_os = "linux"))]
+        {
+            let _ = (plan, command, on_listener);
+            Err(Error::Unsupported {
+                missing: "the sandbox runs only on Linux".into(),
+                fix: "use a Linux virtual machine, or WSL2 on Windows".into(),
+            })
+        }
     }
 }

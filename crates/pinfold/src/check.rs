@@ -64,7 +64,7 @@ pub fn check(arguments: &Arguments) -> Result<u8> {
         }
     }
     if !is_allowed {
-        report_missing_trust(&policy);
+        report_missing_trust(policy);
     }
     Ok(if is_allowed { 0 } else { 1 })
 }

@@ -22,6 +22,7 @@ pub fn post(
     timeout: Duration,
 ) -> Result<Vec<u8>> {
     HAS_SENT.store(true, Ordering::Relaxed);
+    #[expect(deprecated, reason = "only for lacking post-quantum key exchange")]
     // The default provider is four times the size, and probes the processor at every start.
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
@@ -55,7 +56,7 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// Waits until this process has one thread, as the sandbox needs. The client looks a name up on a
+/// Waits until this process has one thread, so that no other takes a signal meant for the command. The client looks a name up on a
 /// thread that it doesn't join, and leaves behind when the request times out.
 pub fn wait_for_lookups() -> Result<()> {
     if !HAS_SENT.load(Ordering::Relaxed) {

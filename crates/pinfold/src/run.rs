@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use pinfold_policy::{Call, Confinement, Decision, Verdict, command_line};
-use pinfold_sandbox::Exit;
+use pinfold_sandbox::{Exit, Sandbox};
 
 use crate::flags::{PolicyFlags, report_missing_trust};
 use crate::gate::Gate;
@@ -40,6 +40,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
+    let sandbox = Sandbox::start();
     let (flags, user_request) = (&arguments.policy, arguments.request.clone());
     let (policy, confinement) = (&flags.load()?, Confinement::Confined);
     let context = &Context { user_request, applies_updated_input: true, ..Context::default() };
@@ -67,7 +68,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     crate::http::wait_for_lookups()?;
     let gate = Gate::new(policy.network().clone());
     let start = Instant::now();
-    match pinfold_sandbox::run(&policy.plan(ruling.decision.paths), &command, |listener| {
+    match sandbox.run(&policy.plan(ruling.decision.paths), &command, |listener| {
         pinfold_proxy::serve(listener, Arc::new(gate))
     }) {
         Ok(exit) => {

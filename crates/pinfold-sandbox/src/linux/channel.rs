@@ -17,8 +17,10 @@ use crate::{Error, Exit};
 const LONGEST_MESSAGE: usize = 2048;
 
 pub enum Message {
-    /// To init: its ids are mapped, and this file holds the layout to mount.
-    Layout(OwnedFd),
+    /// To init: its ids are mapped, so it can make files.
+    Mapped,
+    /// To init: this file holds what to mount and run.
+    Order(OwnedFd),
     /// To init: the supervisor got this signal.
     Signal(i32),
     /// The command is running, and this is the listener that it reaches.
@@ -54,7 +56,7 @@ impl Channel {
         let attached;
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = SendAncillaryBuffer::new(&mut space);
-        if let Message::Layout(file) | Message::Started(file) = message {
+        if let Message::Order(file) | Message::Started(file) = message {
             attached = [file.as_fd()];
             control.push(SendAncillaryMessage::ScmRights(&attached));
         }
@@ -91,7 +93,8 @@ impl Message {
         };
         let errno = |error: &io::Error| error.raw_os_error().unwrap_or(libc::EINVAL);
         match self {
-            Self::Layout(_) => pack(b'm', 0, b""),
+            Self::Mapped => pack(b'i', 0, b""),
+            Self::Order(_) => pack(b'm', 0, b""),
             Self::Signal(signal) => pack(b'g', *signal, b""),
             Self::Started(_) => pack(b'r', 0, b""),
             Self::Stopped(signal) => pack(b's', *signal, b""),
@@ -119,7 +122,8 @@ impl Message {
         let text = String::from_utf8_lossy(text);
         let source = io::Error::from_raw_os_error(number);
         Some(match letter {
-            b'm' => Self::Layout(attached?),
+            b'i' => Self::Mapped,
+            b'm' => Self::Order(attached?),
             b'g' => Self::Signal(number),
             b'r' => Self::Started(attached?),
             b's' => Self::Stopped(number),

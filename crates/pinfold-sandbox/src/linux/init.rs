@@ -1,6 +1,6 @@
 //! Pid 1 of the sandbox: builds it, starts the command, and serves it until it ends.
 
-use std::ffi::{CStr, OsString, c_char};
+use std::ffi::{CStr, c_char};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,17 +15,15 @@ use super::channel::{Channel, Message};
 use super::descriptors::Descriptors;
 use super::host::{self, Features};
 use super::launch::Launch;
+use super::order::Order;
 use super::signals::{self, Blocked, SignalQueue, SignalSet};
 use super::sys::{Step, check};
-use super::view::{Layout, View};
+use super::view::{Stock, View};
 use super::{access, identity, network, seccomp};
-use crate::{Error, Exit, Plan, environment};
+use crate::{Error, Exit, environment};
 
-/// What init is to run.
+/// What init has from its caller, of which it is a fork.
 pub struct Job<'a> {
-    pub plan: &'a Plan,
-    pub command: &'a [OsString],
-    pub features: Features,
     pub descriptors: &'a Descriptors,
     pub signals: &'a Blocked,
 }
@@ -45,7 +43,8 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     process::set_parent_process_death_signal(Some(Signal::KILL)).step("tie itself to pinfold")?;
     signals::set_ignored(libc::SIGCHLD, false);
 
-    // The network comes first, since it can be made while the supervisor walks the files.
+    take_own_name();
+    // All that needs no plan comes first, since it can be done while the supervisor makes one.
     // SAFETY: these flags leave the descriptor table alone.
     unsafe { thread::unshare_unsafe(UnshareFlags::NEWNET | UnshareFlags::NEWIPC) }
         .map_err(host::no_namespaces)?;
@@ -53,27 +52,29 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
         Err(errno @ (Errno::PERM | Errno::ACCESS)) => return Err(host::no_namespaces(errno)),
         listener => listener.step("listen on its loopback")?,
     };
-    let Some(Message::Layout(layout)) = channel.receive() else {
+    let Some(Message::Mapped) = channel.receive() else {
         return Err(Errno::SRCH).step("hear from pinfold");
     };
-    let layout = Layout::from_file(layout).step("read its layout")?;
-    let view = View::build(job.plan, layout, job.descriptors)?;
+    let stock = Stock::new(job.descriptors)?;
+    let Some(Message::Order(order)) = channel.receive() else {
+        return Err(Errno::SRCH).step("hear from pinfold");
+    };
+    let Order { plan, command, layout } = Order::from_file(order).step("read its order")?;
+    let features = Features::detect(&plan)?;
+    let view = View::build(&plan, layout, stock, job.descriptors)?;
 
-    let variables = environment::for_command(job.plan, network::PROXY, &view);
-    let launch = Launch::new(job.command, variables)?;
-    let (for_broker, for_command) = access::rulesets(&view, job.descriptors, job.features)?;
+    let variables = environment::for_command(&plan, network::PROXY, &view);
+    let launch = Launch::new(&command, variables)?;
+    let (for_broker, for_command) = access::rulesets(&view, job.descriptors, features)?;
     identity::become_broker().step("drop its capabilities")?;
     access::enforce(for_broker).step("confine its broker")?;
-    take_own_name();
     // The command isn't there to get these from its group, so their forwarded copies must count.
     while SignalSet::all().take_pending() {}
-    let (command, calls) =
-        launch.start(for_command, &seccomp::filter(job.features), job.signals)?;
+    let (command, calls) = launch.start(for_command, &seccomp::filter(features), job.signals)?;
     job.descriptors.release_all();
     channel.send(&Message::Started(listener)).step("hand its listener over")?;
 
-    let exit =
-        serve(command, Broker::new(calls, view.rules, &job.plan.unsearched, job.features), channel);
+    let exit = serve(command, Broker::new(calls, view.rules, &plan.unsearched, features), channel);
     signals::send(-1, libc::SIGKILL);
     while process::wait(WaitOptions::from_bits_retain(libc::__WALL as u32)).is_ok() {}
     view.reopened.iter().for_each(|file| file.hand_offset_back());

@@ -14,6 +14,7 @@ mod identity;
 mod init;
 mod launch;
 mod network;
+mod order;
 mod rules;
 mod seccomp;
 mod signals;
@@ -22,5 +23,5 @@ mod sys;
 mod terminal;
 mod view;
 
-pub use supervisor::run;
+pub use supervisor::Supervisor;
 pub use view::View;

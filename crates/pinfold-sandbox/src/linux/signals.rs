@@ -97,6 +97,11 @@ impl Blocked {
         Self { mask, children_ignored: is_ignored(libc::SIGCHLD) }
     }
 
+    /// Unblocks the signals, and lets those that came meanwhile take effect.
+    pub fn release(self) {
+        std::mem::ManuallyDrop::new(self).mask.apply(libc::SIG_SETMASK);
+    }
+
     /// Gives the calling process the state that pinfold itself was started with.
     pub fn restore_for_command(&self) {
         set_ignored(libc::SIGPIPE, SIGPIPE_WAS_IGNORED.load(Ordering::Relaxed));

@@ -1,5 +1,6 @@
 //! The process outside, which stands in for the command until it ends.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::net::TcpListener;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -11,9 +12,10 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity}
 
 use super::channel::{Channel, Message};
 use super::descriptors::Descriptors;
-use super::host::{self, Features};
+use super::host;
 use super::identity;
 use super::init::{self, Job};
+use super::order::Order;
 use super::signals::{self, Blocked, SignalQueue, SignalSet};
 use super::sys::{Step, check};
 use super::terminal::Foreground;
@@ -22,27 +24,78 @@ use crate::{Error, Exit, Plan};
 
 type OnListener = Box<dyn FnOnce(TcpListener) + Send>;
 
-/// See [`crate::run`].
-pub fn run(plan: &Plan, command: &[OsString], on_listener: OnListener) -> Result<Exit, Error> {
-    let features = Features::detect(plan)?;
-    let descriptors = Descriptors::survey()?;
-    let (channel, inner_channel) = Channel::pair().step("open a channel to its init")?;
-    let signals = Blocked::new();
-    let Some(init) = fork_into_namespaces().map_err(host::no_namespaces)? else {
-        drop(channel);
-        let job = Job { plan, command, features, descriptors: &descriptors, signals: &signals };
-        init::main(&job, &inner_channel)
-    };
-    drop(inner_channel);
-    let prepared = prepare(init, plan, &channel);
-    let _foreground = Foreground::note();
-    let ended = prepared.and_then(|()| watch(&channel, &descriptors, on_listener));
-    // After a normal end only init is left, and waiting for its namespaces to go takes milliseconds.
-    if ended.is_err() {
-        let _ = process::kill_process(init, Signal::KILL);
-        let _ = process::waitpid(Some(init), WaitOptions::empty());
+/// The caller's side of a sandbox whose init is running.
+pub struct Supervisor {
+    /// `None` once it has ended by itself.
+    init: Option<Pid>,
+    channel: Channel,
+    descriptors: Descriptors,
+    /// The processors that init had before it was sent aside.
+    processors: Option<CpuSet>,
+}
+
+impl Supervisor {
+    pub fn start() -> Result<Self, Error> {
+        let descriptors = Descriptors::survey()?;
+        let (channel, inner_channel) = Channel::pair().step("open a channel to its init")?;
+        let signals = Blocked::new();
+        let Some(init) = fork_into_namespaces().map_err(host::no_namespaces)? else {
+            drop(channel);
+            init::main(&Job { descriptors: &descriptors, signals: &signals }, &inner_channel)
+        };
+        signals.release();
+        drop(inner_channel);
+        let supervisor =
+            Self { processors: move_aside(init), init: Some(init), channel, descriptors };
+        identity::map_ids(init).map_err(host::no_namespaces)?;
+        supervisor.tell(&Message::Mapped)?;
+        Ok(supervisor)
     }
-    ended
+
+    pub fn run(
+        mut self,
+        plan: &Plan,
+        command: &[OsString],
+        on_listener: OnListener,
+    ) -> Result<Exit, Error> {
+        let order = Order {
+            plan: Cow::Borrowed(plan),
+            command: command.into(),
+            layout: Layout::survey(plan)?,
+        };
+        let order = order.to_file().step("write its order")?;
+        // The command inherits init's processors.
+        if let Some((init, processors)) = self.init.zip(self.processors) {
+            match sched_setaffinity(Some(init), &processors) {
+                Err(Errno::SRCH) => {}
+                restored => restored.step("give its init every processor back")?,
+            }
+        }
+        let _signals = Blocked::new();
+        self.tell(&Message::Order(order))?;
+        let _foreground = Foreground::note();
+        let exit = watch(&self.channel, &self.descriptors, on_listener)?;
+        // Only init is left, and waiting for its namespaces to go takes milliseconds.
+        self.init = None;
+        Ok(exit)
+    }
+
+    fn tell(&self, message: &Message) -> Result<(), Error> {
+        match self.channel.send(message) {
+            // Init has already failed, and its message says why.
+            Err(Errno::PIPE | Errno::CONNRESET) => Ok(()),
+            sent => sent.step("reach its init"),
+        }
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        if let Some(init) = self.init {
+            let _ = process::kill_process(init, Signal::KILL);
+            let _ = process::waitpid(Some(init), WaitOptions::empty());
+        }
+    }
 }
 
 /// Returns twice, like `fork`: with `None` in the child.
@@ -54,22 +107,6 @@ fn fork_into_namespaces() -> Result<Option<Pid>, Errno> {
         libc::syscall(libc::SYS_clone, flags as libc::c_ulong, 0_usize, 0_usize, 0_usize, 0_usize)
     })?;
     Ok(Pid::from_raw(child as i32))
-}
-
-/// Does the supervisor's share of the set-up, while init makes the network namespace.
-fn prepare(init: Pid, plan: &Plan, channel: &Channel) -> Result<(), Error> {
-    let processors = move_aside(init);
-    identity::map_ids(init).map_err(host::no_namespaces)?;
-    let layout = Layout::survey(plan)?.to_file().step("write its layout")?;
-    // The command inherits init's processors.
-    if let Some(processors) = processors {
-        sched_setaffinity(Some(init), &processors).step("give its init every processor back")?;
-    }
-    match channel.send(&Message::Layout(layout)) {
-        // Init has already failed, and its message says why.
-        Err(Errno::PIPE | Errno::CONNRESET) => Ok(()),
-        sent => sent.step("send its layout"),
-    }
 }
 
 /// Sends init to another processor, since a scheduler may queue it behind this process even while
@@ -116,7 +153,8 @@ fn watch(
             Some(Message::Stopped(signal)) => stop_like_command(signal, channel),
             Some(Message::Ended(exit)) => return Ok(exit),
             Some(Message::Failed(error)) => return Err(error),
-            Some(Message::Continued | Message::Layout(_) | Message::Signal(_)) => {}
+            Some(Message::Continued | Message::Mapped | Message::Order(_) | Message::Signal(_)) => {
+            }
             None => return Err(Errno::SRCH).step("keep its init running"),
         }
     }

@@ -104,7 +104,7 @@ impl Hooks<'_> {
             ("session_id", json!(call.session_id.as_deref().unwrap_or_default())),
             ("transcript_path", json!(transcript.unwrap_or_default())),
             ("cwd", json!(self.policy.places().directory.to_string_lossy())),
-            ("permission_mode", json!(self.policy.mode().to_string())),
+            ("permission_mode", json!(self.policy.mode_of(call).to_string())),
             ("hook_event_name", json!(format!("{event:?}"))),
             ("tool_name", json!(call.tool_name)),
             ("tool_input", json!(tool_input)),

@@ -85,5 +85,8 @@ fn confine(policy: &Policy, hook: &Hook) -> Result<u8> {
     let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
     let plan = Plan { writable: Vec::new(), ..policy.plan([]) };
     // With its listener dropped, the sandbox has no way to the network.
-    pinfold_sandbox::run(&plan, &words, drop).context("the hook didn't run")?.pass_on()
+    pinfold_sandbox::Sandbox::start()
+        .run(&plan, &words, drop)
+        .context("the hook didn't run")?
+        .pass_on()
 }

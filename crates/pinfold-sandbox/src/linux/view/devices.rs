@@ -3,11 +3,12 @@
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use rustix::fs::{self, CWD, FileType, Mode};
+use rustix::fs::{self, CWD, FileType, Mode, OFlags};
 use rustix::io::Errno;
-use rustix::mount::{MountFlags, mount};
 
-use super::mount_calls::{READ_ONLY, attach, copy_tree, restrict};
+use super::mount_calls::{NO_PROGRAMS, READ_ONLY, attach, copy_tree, new_mount, restrict};
+use super::stock::DEVICE_FOLDER;
+use crate::linux::sys::handle;
 
 const NODES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 /// `ttyname` looks through `/dev` when the host's name for a terminal leads nowhere.
@@ -29,35 +30,40 @@ pub fn is_provided(path: &Path) -> bool {
     })
 }
 
-/// Copies of the host's device nodes, since a user namespace can't make any.
+/// The detached mounts of `/dev`. The nodes are copies of the host's, since a user namespace can't make any.
 pub struct Devices(Vec<(&'static str, OwnedFd)>);
 
 impl Devices {
-    /// To be called before the host's mounts are closed to devices.
-    pub fn copy(terminal: Option<&Path>) -> Result<Self, Errno> {
+    /// Lays `/dev` out in the stock. To be called before the host's mounts are closed to devices.
+    pub fn prepare(stock: &OwnedFd, terminal: Option<&Path>) -> Result<Self, Errno> {
+        let dev = handle(stock, DEVICE_FOLDER, OFlags::empty())?;
         let nodes = NODES.map(|name| (name, Path::new("/dev").join(name)));
-        let mut copies = Vec::new();
+        let mut mounts = Vec::new();
         for (name, path) in nodes.into_iter().chain(terminal.map(|it| (OWN_TERMINAL, it.into()))) {
             match copy_tree(CWD, path) {
-                Err(Errno::NOENT) => {}
-                copy => copies.push((name, copy?)),
+                Err(Errno::NOENT) => continue,
+                copy => mounts.push((name, copy?)),
             }
-        }
-        Ok(Self(copies))
-    }
-
-    /// Fills the empty folder that is mounted on `/dev`, and makes it read-only.
-    pub fn fill(&self, dev: &OwnedFd) -> Result<(), Errno> {
-        for (name, node) in &self.0 {
-            fs::mknodat(dev, *name, FileType::RegularFile, Mode::empty(), 0)?;
-            attach(node, &Path::new("/dev").join(name))?;
+            fs::mknodat(&dev, name, FileType::RegularFile, Mode::empty(), 0)?;
         }
         for (name, target) in LINKS {
-            fs::symlinkat(target, dev, name)?;
+            fs::symlinkat(target, &dev, name)?;
         }
-        fs::mkdirat(dev, "pts", Mode::empty())?;
+        fs::mkdirat(&dev, "pts", Mode::empty())?;
+        mounts.push((
+            "pts",
+            new_mount("devpts", &[("ptmxmode", "0666"), ("mode", "0620")], NO_PROGRAMS)?,
+        ));
+        Ok(Self(mounts))
+    }
+
+    /// Fills the folder that is mounted on `/dev`, and makes it read-only.
+    pub fn fill(&self, dev: &OwnedFd) -> Result<(), Errno> {
+        let is_node = |(name, _): &&(&str, OwnedFd)| *name != "pts";
+        let attach_one =
+            |(name, mount): &(&str, OwnedFd)| attach(mount, &Path::new("/dev").join(name));
+        self.0.iter().filter(is_node).try_for_each(attach_one)?;
         restrict(dev, READ_ONLY)?;
-        let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
-        mount("devpts", "/dev/pts", "devpts", flags, c"newinstance,ptmxmode=0666,mode=0620")
+        self.0.iter().filter(|mount| !is_node(mount)).try_for_each(attach_one)
     }
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::FileType;
+use serde::{Deserialize, Serialize};
 
 use crate::linux::rules::Guard;
 
 /// What a mount shows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Content {
     #[default]
     ReadOnly,
@@ -20,7 +21,9 @@ pub enum Content {
     Processes,
 }
 
+#[derive(Deserialize, Serialize)]
 pub struct Layer {
+    #[serde(with = "crate::raw_paths")]
     pub path: PathBuf,
     pub is_folder: bool,
     pub content: Content,

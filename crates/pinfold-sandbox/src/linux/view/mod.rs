@@ -10,6 +10,7 @@ mod layers;
 mod layout;
 mod mount_calls;
 mod mounts;
+mod stock;
 mod survey;
 mod symlinks;
 mod walk;
@@ -20,6 +21,7 @@ use std::path::PathBuf;
 use self::anchors::Anchors;
 use self::layers::Marks;
 pub use self::layout::Layout;
+pub use self::stock::Stock;
 use super::descriptors::{Descriptors, Reopened};
 use super::rules::Rules;
 use super::sys::Step;
@@ -40,7 +42,12 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     /// Changes this process's mount namespace, and moves its working folder and descriptors there.
-    pub fn build(plan: &'a Plan, layout: Layout, descriptors: &Descriptors) -> Result<Self, Error> {
+    pub fn build(
+        plan: &'a Plan,
+        layout: Layout,
+        stock: Stock,
+        descriptors: &Descriptors,
+    ) -> Result<Self, Error> {
         let layout = if layout.is_incomplete { Layout::survey(plan)? } else { layout };
         let Layout { working, temp_folder, layers, links, .. } = layout;
         let mut rules = Rules::of(plan);
@@ -48,7 +55,7 @@ impl<'a> View<'a> {
             let anchors = Anchors::resolve(plan, &working, &mut Marks::default());
             rules = survey::extend(rules, &links, &anchors);
         }
-        let mounted = mounts::apply(&layers, plan.checkout.as_deref(), descriptors)?;
+        let mounted = mounts::apply(stock, &layers, &plan.checkouts, descriptors)?;
         std::env::set_current_dir(&working)
             .step(format_args!("enter {}, which may be hidden", working.display()))?;
         descriptors.reopen_rest().step("reopen inherited descriptors")?;

@@ -1,17 +1,38 @@
-//! The three mount operations that the view is made of.
+//! The four mount operations that the view is made of.
 
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::Path;
 
 use rustix::fs::CWD;
 use rustix::io::Errno;
-use rustix::mount::{self, MountAttrFlags, MoveMountFlags, OpenTreeFlags};
+use rustix::mount::{
+    self, FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags,
+};
 use rustix::path::Arg;
 
 use crate::linux::sys::check;
 
 pub const READ_ONLY: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_RDONLY;
 pub const NO_DEVICES: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NODEV;
+pub const NO_PROGRAMS: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NOEXEC;
+
+/// A new file system of this kind, detached.
+pub fn new_mount(
+    kind: &str,
+    options: &[(&str, &str)],
+    flags: MountAttrFlags,
+) -> Result<OwnedFd, Errno> {
+    let context = mount::fsopen(kind, FsOpenFlags::FSOPEN_CLOEXEC)?;
+    options
+        .iter()
+        .try_for_each(|(name, value)| mount::fsconfig_set_string(&context, *name, *value))?;
+    mount::fsconfig_create(&context)?;
+    mount::fsmount(
+        &context,
+        FsMountFlags::FSMOUNT_CLOEXEC,
+        flags | MountAttrFlags::MOUNT_ATTR_NOSUID,
+    )
+}
 
 /// A detached copy of what is at `path`, with the mounts below it. A symlink is copied as itself.
 pub fn copy_tree(folder: impl AsFd, path: impl Arg) -> Result<OwnedFd, Errno> {

@@ -5,21 +5,18 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{self, CWD, FileType, Mode, OFlags};
 use rustix::io::Errno;
-use rustix::mount::{MountAttrFlags, MountFlags, mount};
 use rustix::process::umask;
 
 use super::devices::Devices;
 use super::layers::{Content, Layer};
 use super::mount_calls::{NO_DEVICES, READ_ONLY, attach, copy_tree, restrict};
+use super::stock::{DEVICE_FOLDER, HIDDEN_FILE, HIDDEN_FOLDER, Stock};
 use crate::Error;
 use crate::linux::descriptors::{Descriptors, Reopened};
-use crate::linux::host;
 use crate::linux::sys::{Step, handle};
 
 /// Where the stock is mounted. The sandbox's own `/proc` then covers it.
 const STOCK: &str = "/proc";
-const HIDDEN_FILE: &str = "file";
-const HIDDEN_FOLDER: &str = "folder";
 /// Thousands of hidden files are a cache that git ignores, and a mask of its own for each is slow.
 const MOST_LOOK_ALIKES: usize = 1000;
 /// A hidden folder with something reopened in it can be passed through, but not listed.
@@ -34,30 +31,28 @@ pub struct Mounted {
 }
 
 pub fn apply(
+    stock: Stock,
     layers: &[Layer],
-    checkout: Option<&Path>,
+    checkouts: &[PathBuf],
     descriptors: &Descriptors,
 ) -> Result<Mounted, Error> {
-    // 1. Copy what stays writable or usable as a device, while it still is.
-    let root = handle(CWD, "/", OFlags::empty()).step("open the root folder")?;
-    match restrict(&root, MountAttrFlags::MOUNT_ATTR_NOSUID) {
-        Err(errno @ (Errno::PERM | Errno::ACCESS)) => return Err(host::no_namespaces(errno)),
-        other => other.step("detach its mounts from the host's")?,
-    }
+    let Stock { root, files, devices, processes } = stock;
+    // 1. Copy what stays writable, while it still is.
     let writable = layers.iter().map(copy_if_writable).collect::<Result<Vec<_>, _>>()?;
-    let devices = Devices::copy(descriptors.terminal().as_deref()).step("copy device nodes")?;
 
     // 2. Make the host's whole tree read-only.
     restrict(&root, READ_ONLY | NO_DEVICES).step("make the host's files read-only")?;
     let reopened = descriptors.reopen_files().step("reopen inherited files")?;
 
     // 3. Mount the layers, from the top down.
+    attach(&files, Path::new(STOCK)).step("mount a tmpfs")?;
     let callers_umask = umask(Mode::empty());
     let mut builder = Builder {
-        stock: mount_stock().step("mount a tmpfs")?,
+        stock: files,
         stock_folders: 0,
-        checkout,
+        checkouts,
         devices,
+        processes,
         above: Vec::new(),
         mounted: Mounted { reopened, ..Mounted::default() },
     };
@@ -67,9 +62,6 @@ pub fn apply(
         match builder.add(layer, copy, has_inner) {
             // Removed since the survey, as by a build that runs alongside.
             Err(Errno::NOENT) if matches!(layer.content, Content::Hidden | Content::ReadOnly) => {}
-            Err(Errno::PERM) if layer.content == Content::Processes => {
-                return Err(host::no_private_proc());
-            }
             Err(Errno::NOSPC) => return Err(too_many(layers)),
             other => other.step(format_args!("mount {}", layer.path.display()))?,
         }
@@ -92,15 +84,6 @@ fn copy_if_writable(layer: &Layer) -> Result<Option<OwnedFd>, Error> {
     copy.step(format_args!("keep {} writable", layer.path.display()))
 }
 
-/// Mounts the one tmpfs from which all masks, temp folders and `/dev` are cut.
-fn mount_stock() -> Result<OwnedFd, Errno> {
-    mount("tmpfs", STOCK, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, None)?;
-    let stock = handle(CWD, STOCK, OFlags::empty())?;
-    fs::mknodat(&stock, HIDDEN_FILE, FileType::RegularFile, Mode::empty(), 0)?;
-    fs::mkdirat(&stock, HIDDEN_FOLDER, Mode::empty())?;
-    Ok(stock)
-}
-
 fn too_many(layers: &[Layer]) -> Error {
     Error::Unsupported {
         missing: format!("the rules need {} mounts, more than the kernel allows", layers.len()),
@@ -111,8 +94,9 @@ fn too_many(layers: &[Layer]) -> Error {
 struct Builder<'a> {
     stock: OwnedFd,
     stock_folders: usize,
-    checkout: Option<&'a Path>,
+    checkouts: &'a [PathBuf],
     devices: Devices,
+    processes: OwnedFd,
     /// The layers around the present one, outermost first.
     above: Vec<Outer<'a>>,
     mounted: Mounted,
@@ -137,15 +121,12 @@ impl<'a> Builder<'a> {
         while self.above.pop_if(|outer| !path.starts_with(&outer.layer.path)).is_some() {}
         self.make_mount_point(layer)?;
         if layer.content == Content::Processes {
-            // Read-only, since uid 0 needs no capability to write to /proc/sys.
-            let flags =
-                MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
-            return mount("proc", path, "proc", flags, None);
+            return attach(&self.processes, path);
         }
         let covered = has_inner.then(|| handle(CWD, path, OFlags::NOFOLLOW)).transpose()?;
         let in_stock = match layer.content {
             Content::Temp => Some(self.new_stock_folder(Mode::from_raw_mode(0o1777))?),
-            Content::Devices => Some(self.new_stock_folder(Mode::from_raw_mode(0o755))?),
+            Content::Devices => Some(DEVICE_FOLDER.into()),
             Content::Hidden if has_inner => Some(self.new_stock_folder(PASS_THROUGH)?),
             _ => None,
         };
@@ -177,7 +158,7 @@ impl<'a> Builder<'a> {
 
     /// Where git may be tracking the file, the mask gets the file's size and time.
     fn file_mask(&mut self, path: &Path) -> Result<OwnedFd, Errno> {
-        let may_be_tracked = self.checkout.is_some_and(|checkout| path.starts_with(checkout));
+        let may_be_tracked = self.checkouts.iter().any(|checkout| path.starts_with(checkout));
         if !may_be_tracked || self.mounted.look_alikes >= MOST_LOOK_ALIKES {
             return copy_tree(&self.stock, HIDDEN_FILE);
         }
