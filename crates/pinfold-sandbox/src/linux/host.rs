@@ -34,8 +34,9 @@ impl Features {
 pub fn no_namespaces(cause: impl Display) -> Error {
     Error::Unsupported {
         missing: format!("this host withholds user namespaces or their capabilities ({cause})"),
-        fix: "on Ubuntu, give pinfold an AppArmor profile with `userns,`; in a container, let its \
-              seccomp profile allow them; elsewhere, raise the sysctl user.max_user_namespaces"
+        fix: "inside another sandbox, pinfold's too, run the command directly; on Ubuntu, give pinfold \
+              an AppArmor profile with `userns,`; in a container, let its seccomp profile allow \
+              them; elsewhere, raise the sysctl user.max_user_namespaces"
             .into(),
     }
 }
