@@ -11,6 +11,8 @@ use crate::{Arg, Reading, Value};
 pub struct Effects {
     /// What can run. A run comes before those that it starts.
     pub runs: Vec<Run>,
+    /// The commands in the PowerShell text that it runs. Their translations are among `runs`.
+    pub cmdlets: Vec<crate::powershell::Command>,
     /// The limit that stopped the analysis, if one did. `runs` is then incomplete.
     pub limit: Option<&'static str>,
 }

@@ -6,6 +6,7 @@ mod analysis;
 mod effects;
 mod embedded;
 mod host;
+pub mod powershell;
 mod reading;
 mod stops;
 pub mod syntax;
@@ -13,7 +14,9 @@ pub mod table;
 mod value;
 mod variables;
 
-pub use analysis::{Start, analyse, analyse_words, expand_braces, literal_words};
+pub use analysis::{
+    Start, analyse, analyse_translated, analyse_words, expand_braces, literal_words,
+};
 pub use effects::{Access, Effects, FileUse, Reach, Run};
 pub use host::{Host, normalise};
 pub use reading::{Operand, OptionUse, Reading};

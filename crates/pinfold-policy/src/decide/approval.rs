@@ -136,12 +136,8 @@ impl<'a> Judge<'a> {
             (pattern.text() == line && pattern.is_exact())
                 || (is_chain && pattern.chain().is_some_and(names_chain))
         };
-        self.policy
-            .allow
-            .commands
-            .iter()
-            .find(|(pattern, _)| names_line(pattern))
-            .map(|(_, rule)| rule)
+        let mut rules = self.policy.allow.commands.iter().filter(|_| self.tool != "PowerShell");
+        rules.find(|(pattern, _)| names_line(pattern)).map(|(_, rule)| rule)
     }
 
     fn run_rule(&self, run: &Run) -> Option<&'a Rule> {
@@ -174,9 +170,15 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn granting(&self, run: &Run) -> impl Iterator<Item = &'a (CommandPattern, Rule)> {
-        let rules = &self.policy.allow.commands;
-        let letters = if rules.is_empty() { Vec::new() } else { letters(run) };
-        rules.iter().filter(move |(pattern, _)| grants(pattern, run, &letters))
+        let allow = &self.policy.allow;
+        let (rules, commands) = match self.tool {
+            "PowerShell" => (&allow.powershell, self.powershell_letters(run)),
+            _ if allow.commands.is_empty() => (&allow.commands, Vec::new()),
+            _ => (&allow.commands, vec![letters(run)]),
+        };
+        rules.iter().filter(move |(pattern, _)| {
+            commands.iter().all(|letters| grants(pattern, run, letters))
+        })
     }
 
     fn check_scope_under_rule(&mut self, run: &Run, paths: &Locations) {

@@ -33,16 +33,31 @@ fn quoted_tokens(code: &str) -> Vec<&str> {
 }
 
 impl<'a> Judge<'a> {
-    fn command_restrictions(
+    pub(super) fn powershell_restrictions(
         &self,
     ) -> impl Iterator<Item = (&'a CommandPattern, &'a Rule, Weight)> + use<'a> {
         let lists = [(&self.policy.deny, Weight::Denied), (&self.policy.ask, Weight::Asks)];
-        lists.into_iter().flat_map(|(list, weight)| {
-            list.commands.iter().map(move |(pattern, rule)| (pattern, rule, weight))
+        lists.into_iter().flat_map(move |(list, weight)| {
+            list.powershell.iter().map(move |(pattern, rule)| (pattern, rule, weight))
         })
     }
 
-    fn note_rule(&mut self, subject: String, rule: &Rule, weight: Weight) {
+    /// Bash restrictions hold for every shell, and PowerShell's wherever it runs.
+    fn command_restrictions(
+        &self,
+    ) -> impl Iterator<Item = (&'a CommandPattern, &'a Rule, Weight)> + use<'a> {
+        let has_cmdlets = !self.cmdlets.is_empty();
+        let lists = [(&self.policy.deny, Weight::Denied), (&self.policy.ask, Weight::Asks)];
+        lists.into_iter().flat_map(move |(list, weight)| {
+            let translated = list.powershell.iter().take_while(move |_| has_cmdlets);
+            list.commands
+                .iter()
+                .chain(translated)
+                .map(move |(pattern, rule)| (pattern, rule, weight))
+        })
+    }
+
+    pub(super) fn note_rule(&mut self, subject: String, rule: &Rule, weight: Weight) {
         self.note(
             weight,
             subject,
@@ -129,23 +144,5 @@ impl<'a> Judge<'a> {
                 self.note(Weight::Denied, subject(run), Cause::DenyRule, Some(rule));
             }
         }
-    }
-
-    /// A command in a language that isn't analysed.
-    pub(super) fn foreign_shell(&mut self, line: &str) {
-        let policy = self.policy;
-        let lowered = line.to_lowercase();
-        let words: Vec<&str> = tokens(&lowered).collect();
-        let own = [&policy.deny, &policy.ask]
-            .into_iter()
-            .flat_map(|list| &list.powershell)
-            .map(|(pattern, rule)| (pattern, rule));
-        let mut restrictions =
-            own.chain(self.command_restrictions().map(|(pattern, rule, _)| (pattern, rule)));
-        if let Some((_, rule)) = restrictions.find(|(pattern, _)| pattern.is_named_in(&words)) {
-            self.note(Weight::Asks, line, Cause::Doubt, Some(rule));
-        }
-        self.doubt_paths(&Run { source: Some(line.into()), ..Run::default() }, line);
-        self.unapproved(line, Some("PowerShell isn't analysed"), None);
     }
 }

@@ -8,6 +8,7 @@ mod file_tools;
 mod host;
 mod own_files;
 mod paths;
+mod powershell;
 mod shell;
 mod stops;
 mod tools;
@@ -54,6 +55,8 @@ struct Judge<'a> {
     is_unjudged: bool,
     /// The rule of a hook that allows the call.
     hook_allows: Option<Rule>,
+    /// The PowerShell commands in the call.
+    cmdlets: Vec<pinfold_shell::powershell::Command>,
     findings: Vec<(Weight, Part)>,
     paths: Vec<PathBuf>,
 }
@@ -119,6 +122,7 @@ impl Policy {
             is_routine: true,
             is_unjudged: false,
             hook_allows: None,
+            cmdlets: Vec::new(),
             findings: Vec::new(),
             paths: Vec::new(),
         };

@@ -29,10 +29,12 @@ pub(super) fn describe(file: &FileUse, path: &Path) -> String {
 
 impl Judge<'_> {
     pub(super) fn shell(&mut self, line: &str, analyse: impl FnOnce(Start) -> Effects) {
-        let effects = analyse(self.policy.start());
+        let mut effects = analyse(self.policy.start());
         if let Some(limit) = effects.limit {
             return self.invalid(format!("the command is past a limit: {limit}"));
         }
+        self.cmdlets.append(&mut effects.cmdlets);
+        self.restrict_cmdlets();
         self.restrict_commands(line, &effects.runs);
         let locations: Vec<Locations> =
             effects.runs.iter().map(|run| self.restrict_files(line, run)).collect();

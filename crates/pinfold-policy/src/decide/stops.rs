@@ -18,7 +18,7 @@ impl Judge<'_> {
         self.mode == Mode::Auto
             || (self.mode == Mode::Plan
                 && self.policy.plans_with_auto
-                && matches!(self.tool, "Bash" | "Monitor"))
+                && matches!(self.tool, "Bash" | "Monitor" | "PowerShell"))
     }
 
     pub(super) fn stop(&mut self, subject: impl Into<String>, stopped: impl Into<Stopped>) {

@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
                 None => self.invalid("tool_input.command should be a string"),
             },
             "PowerShell" => match call.text("command") {
-                Some(command) => self.foreign_shell(command),
+                Some(command) => self.powershell(command),
                 None => self.invalid("tool_input.command should be a string"),
             },
             "Read" => self.file_tool(&["file_path", "notebook_path"], Access::Read),

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use pinfold_glob::matches_stars;
-use pinfold_shell::{Arg, Run, literal_words, table};
+use pinfold_shell::{Arg, Run, literal_words, powershell, table};
 
 use super::meaning::{Context, Meaning};
 
@@ -94,6 +94,16 @@ impl CommandPattern {
             },
             text,
         }
+    }
+
+    /// A PowerShell rule by the letter and, for a restriction, also as its translation.
+    pub fn for_powershell(specifier: &str, restricts: bool) -> impl Iterator<Item = Self> {
+        let letter = Self::new(specifier).text;
+        let mut commands = powershell::translate(&letter).commands;
+        let meant =
+            commands.pop().filter(|only| restricts && only.is_faithful && commands.is_empty());
+        let meant = meant.map(|command| command.bash);
+        [powershell::canonical(&letter)].into_iter().chain(meant).map(|text| Self::new(&text))
     }
 
     pub fn text(&self) -> &str {

@@ -191,9 +191,8 @@ impl Adder<'_> {
                 return list.commands.push((CommandPattern::new(specifier), rule.clone()));
             }
             "PowerShell" => {
-                return list
-                    .powershell
-                    .push((CommandPattern::new(&specifier.to_lowercase()), rule.clone()));
+                let patterns = CommandPattern::for_powershell(specifier, restricts);
+                return list.powershell.extend(patterns.map(|pattern| (pattern, rule.clone())));
             }
             "WebFetch" => {
                 return list.web.extend(

@@ -56,6 +56,11 @@ pub fn analyse(text: &str, start: Start) -> Effects {
     Analyser::new(start).finish(|analyser, world| drop(analyser.text(text, world)))
 }
 
+/// The effects of the bash that PowerShell text was translated into.
+pub fn analyse_translated(bash: &str, start: Start) -> Effects {
+    Analyser::new(start).finish(|analyser, world| drop(analyser.text(bash, world.for_powershell())))
+}
+
 /// The effects of a program that is started with just these words, by no shell.
 pub fn analyse_words(words: &[impl AsRef<str>], start: Start) -> Effects {
     let words = words.iter().map(|word| Arg::literal(word.as_ref())).collect();

@@ -85,6 +85,10 @@ impl Analyser<'_> {
             self.share_input();
             if same_shell {
                 after = Some(self.text(&script.text, world.clone()));
+            } else if reading.has(Trait::PowerShell) {
+                let translated = crate::powershell::translate(&script.text);
+                self.effects.cmdlets.extend(translated.commands);
+                self.text(&translated.bash, world.for_powershell());
             } else {
                 let arguments: Vec<Arg> = with_role(Role::Text).skip(1).cloned().collect();
                 self.new_shell(script, &arguments, world);

@@ -66,6 +66,11 @@ impl World {
         Self { directory: Some(directory.into()), ..Self::default() }
     }
 
+    /// PowerShell's wildcards ignore case, and can match hidden files.
+    pub fn for_powershell(&self) -> Self {
+        Self { loose_globs: true, ..self.for_new_shell() }
+    }
+
     pub fn with_status(self, status: Status) -> Self {
         Self { status, ..self }
     }

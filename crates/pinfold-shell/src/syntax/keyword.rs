@@ -23,7 +23,7 @@ fn keywords(first: u8) -> &'static [&'static str] {
     }
 }
 
-pub(super) fn is_keyword(word: &str) -> bool {
+pub(crate) fn is_keyword(word: &str) -> bool {
     word.bytes().next().is_some_and(|first| keywords(first).contains(&word))
 }
 

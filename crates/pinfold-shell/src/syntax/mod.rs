@@ -22,6 +22,7 @@ mod simple;
 mod tree;
 mod word;
 
+pub(crate) use keyword::is_keyword;
 pub use tree::*;
 
 /// Parses `text` as bash would.

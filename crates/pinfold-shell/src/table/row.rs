@@ -237,6 +237,8 @@ pub enum Trait {
     AppendsInput,
     /// Its shell text may be read by a shell other than bash.
     Posix,
+    /// Its shell text is PowerShell.
+    PowerShell,
 }
 
 /// What a program writes to standard output.
