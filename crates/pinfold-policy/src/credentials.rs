@@ -57,6 +57,8 @@ const OPEN_FILES: &[&str] = &[".ssh/config", ".ssh/known_hosts"];
 pub(crate) struct Credentials {
     /// Which `allowRead` in the user's own settings can reopen.
     pub built_in: PathRules,
+    /// Where `built_in` leads through links. Finding that is put off until a call uses a file.
+    linked: std::sync::OnceLock<PathRules>,
     /// Which nothing reopens.
     pub listed: PathRules,
     variables: Vec<String>,
@@ -106,6 +108,10 @@ impl Credentials {
             );
         }
         credentials
+    }
+
+    pub fn linked(&self, files: &dyn Files, places: &Places) -> &PathRules {
+        self.linked.get_or_init(|| self.built_in.through_links(files, places))
     }
 
     pub fn lists_variable(&self, name: &str) -> bool {

@@ -104,6 +104,8 @@ pub enum Cause {
     Discarded,
     /// It removes a critical path.
     Critical,
+    /// It sends private text to the network.
+    Private,
     /// Auto mode stops it.
     Stopped {
         /// What harm it can do.
@@ -141,7 +143,9 @@ impl Decision {
             Verdict::Allow => {
                 deciding.min_by_key(|part| (part.settled_by.is_none(), part.rule.is_none()))
             }
-            _ => deciding.min_by_key(|part| (part.settled_by.is_some(), part.rule.is_none())),
+            _ => deciding.min_by_key(|part| {
+                (part.settled_by.is_some(), part.rule.is_none() && part.cause != Cause::Critical)
+            }),
         }
     }
 
@@ -202,6 +206,7 @@ impl Part {
             Cause::Records => {
                 "trust and pinfold's own records are out of an agent's reach".to_owned()
             }
+            Cause::Private => format!("would send out {rule}"),
             Cause::Critical => "may remove a critical path".to_owned(),
             Cause::Stopped { risk, .. } => {
                 format!("auto mode stops it, as it {}", crate::auto::harm(*risk))
@@ -230,6 +235,7 @@ impl Part {
             Cause::Reaches { .. } => "Name narrower paths".to_owned(),
             Cause::Doubt | Cause::UnknownUnderFence => "Spell out the command and its paths".to_owned(),
             Cause::Fence => "Stay in the working directories, or have a person add the folder with --add-dir".to_owned(),
+            Cause::Private => "Leave that text out".to_owned(),
             Cause::Discarded => "Move it within the project".to_owned(),
             Cause::Credential if self.rule.as_ref().is_some_and(|rule| rule.origin.line == 0) => "A person can reopen a built-in entry with sandbox.filesystem.allowRead in user settings".to_owned(),
             Cause::Critical if self.subject.contains('~') => "Name what to remove; a folder that is called ~ is ./~".to_owned(),

@@ -28,6 +28,7 @@ mod opinion;
 mod places;
 mod plan;
 mod policy;
+mod private;
 mod protected;
 mod repository;
 mod rules;

@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use crate::auto::GitStart;
 use crate::credentials::Credentials;
 use crate::files::Kind;
-use crate::rules::{Anchors, Cited, Fault, Rule, RuleList, split_rules};
+use crate::private::PrivateText;
+use crate::rules::{Anchors, Cited, Fault, PathRules, Rule, RuleList, split_rules};
 use crate::sandbox_settings::Sandbox;
 use crate::settings::{Layer, Settings, any_scope, find_sources, not_repository, report_misplaced};
 use crate::{
@@ -67,6 +68,8 @@ pub struct Policy {
     pub(crate) places: Places,
     pub(crate) directories: Directories,
     pub(crate) mode: Mode,
+    /// The mode that an untrusted folder replaced. No call is decided more loosely than under it.
+    pub(crate) replaced_mode: Option<Mode>,
     pub(crate) allow: RuleList,
     pub(crate) ask: RuleList,
     pub(crate) deny: RuleList,
@@ -87,6 +90,9 @@ pub struct Policy {
     pub(crate) wrappers: Vec<Vec<String>>,
     /// Where the user's start-up files really are, if they are links.
     pub(crate) linked_start_up_files: OnceLock<Vec<(PathBuf, &'static str)>>,
+    /// What can't be changed unasked below a folder.
+    pub(crate) guarded_below: OnceLock<[PathRules; 3]>,
+    pub(crate) private: PrivateText,
     pub(crate) hooks: Vec<Hook>,
     /// In plan mode, auto mode judges shell commands.
     pub(crate) plans_with_auto: bool,
@@ -139,13 +145,16 @@ impl Policy {
             .filter(|folder| folder.starts_with(['/', '~']));
         let wrappers = settings.restrictions("pinfold.wrappers");
 
-        let mode = mode(&settings, options, no_bypass.as_ref(), no_auto);
+        let (mode, replaced_mode) = mode(&settings, options, no_bypass.as_ref(), no_auto);
         let plans_with_auto = !no_auto && plans_with_auto(&settings);
-        let is_auto = mode == Mode::Auto || plans_with_auto;
+        let is_auto = mode == Mode::Auto || replaced_mode == Some(Mode::Auto) || plans_with_auto;
 
         Ok(Self {
             mode,
+            replaced_mode,
             plans_with_auto,
+            guarded_below: OnceLock::new(),
+            private: PrivateText::load(&settings),
             linked_start_up_files: OnceLock::new(),
             git: if is_auto { GitStart::read(&*files, &places) } else { GitStart::default() },
             second_opinion: SecondOpinion::load(&settings).filter(|_| is_auto),
@@ -166,7 +175,7 @@ impl Policy {
             network: Network::load(&settings, &allow, &ask, &deny),
             settings_files: settings.paths().map(Into::into).collect(),
             plans_folder: plans
-                .filter(|folder| folder.starts_with(&places.directory))
+                .filter(|folder| may_hold_plans(folder, &places))
                 .unwrap_or_else(|| places.config.join("plans")),
             memory_folder: memory.map(|folder| places.absolute(&folder)),
             wrappers: wrappers
@@ -214,7 +223,10 @@ impl Policy {
 
     /// Makes this policy, freshly loaded, go on trusting only what `earlier` did when its session started.
     pub fn continue_session(&mut self, earlier: &Self) {
-        if earlier.mode == Mode::Auto || earlier.plans_with_auto {
+        if earlier.mode == Mode::Auto
+            || earlier.replaced_mode == Some(Mode::Auto)
+            || earlier.plans_with_auto
+        {
             self.git = earlier.git.clone();
         }
     }
@@ -343,7 +355,13 @@ fn rules(
     ([allow, ask, deny], withholds_commands)
 }
 
-fn mode(settings: &Settings, options: &Options, no_bypass: Option<&Rule>, no_auto: bool) -> Mode {
+/// The session's mode, and the one that an untrusted folder replaced by it.
+fn mode(
+    settings: &Settings,
+    options: &Options,
+    no_bypass: Option<&Rule>,
+    no_auto: bool,
+) -> (Mode, Option<Mode>) {
     let usable = |mode: Mode| match (mode, no_bypass) {
         (Mode::BypassPermissions, Some(rule)) => {
             settings
@@ -353,7 +371,7 @@ fn mode(settings: &Settings, options: &Options, no_bypass: Option<&Rule>, no_aut
         (Mode::Auto, _) if no_auto => Some(Mode::Default),
         _ => Some(mode),
     };
-    let mut chosen = Mode::Default;
+    let (mut chosen, mut replaced) = (Mode::Default, None);
     for layer in &settings.layers {
         let Some(entry) = layer.text("permissions.defaultMode") else { continue };
         match entry.value.parse::<Mode>() {
@@ -365,12 +383,26 @@ fn mode(settings: &Settings, options: &Options, no_bypass: Option<&Rule>, no_aut
                 );
             }
             Ok(mode) if mode <= chosen || settings.may_grant(layer) => {
-                chosen = usable(mode).unwrap_or(chosen)
+                let is_untrusted =
+                    mode != chosen && (layer.source.only_restricts || !settings.may_run(layer));
+                replaced = replaced
+                    .or(Some(chosen))
+                    .filter(|_| is_untrusted || (mode == chosen && replaced.is_some()));
+                chosen = usable(mode).unwrap_or(chosen);
             }
             Ok(_) => {}
         }
     }
-    options.mode.and_then(usable).unwrap_or(chosen)
+    options.mode.and_then(usable).map_or((chosen, replaced), |mode| (mode, None))
+}
+
+/// Plan files are written unasked, so their folder may hold nothing that an agent loads.
+fn may_hold_plans(folder: &std::path::Path, places: &Places) -> bool {
+    folder.strip_prefix(&places.directory).is_ok_and(|inside| {
+        let is_plain =
+            inside.iter().next().is_some() && crate::protected::name_in(inside).is_none();
+        is_plain || inside == std::path::Path::new(".claude/plans")
+    })
 }
 
 /// Claude Code plans with auto mode where that is available. Here that means that the user has chosen it.

@@ -4,6 +4,9 @@ use std::path::Path;
 
 use pinfold_glob::{Case, Effect, NamePattern, PathPattern, PathSet};
 
+use crate::rules::{Cited, PathRules};
+use crate::{Origin, Policy};
+
 const NAMES: &[&str] = &[
     ".bash_aliases",
     ".bash_login",
@@ -109,6 +112,22 @@ pub(crate) fn is_settings(path: &Path) -> bool {
     is_named(path, ".claude")
         || (path.parent().is_some_and(|folder| is_named(folder, ".claude"))
             && is_named(path, "settings*.json"))
+}
+
+/// The session's own settings and records, every project's settings, and the protected paths.
+pub(crate) fn guarded_below(policy: &Policy) -> [PathRules; 3] {
+    let (places, root) = (&policy.places, Path::new("/"));
+    let own = policy.settings_files.iter().chain([&places.state, &places.client_record]);
+    let settings = PathPattern::under(root, "**/.claude/settings*.json", Case::Ignore);
+    [
+        (
+            "the guard on settings and trust",
+            own.map(|path| (PathPattern::exact(path), Effect::Cover)).collect(),
+        ),
+        ("the guard on settings and trust", [(settings, Effect::Cover)].into_iter().collect()),
+        ("the list of protected paths", below(root)),
+    ]
+    .map(|(name, set)| PathRules::of(set, &Cited::new(name, Origin::whole("pinfold"))))
 }
 
 /// What a confined command can't change below a working directory.

@@ -78,6 +78,12 @@ fn password_in_url(text: &str) -> Option<&str> {
     Some(authority.rsplit_once('@')?.0.split_once(':')?.1).filter(|password| !password.is_empty())
 }
 
+/// Such as `auth:token` or `secrets:list`.
+fn is_subcommand(word: &str) -> bool {
+    let verbs = ["get", "list", "login", "logout", "reveal", "set", "show", "token", "whoami"];
+    word.split_once(':').is_some_and(|(_, verb)| verbs.contains(&verb))
+}
+
 /// A command or a rule, with what is likely a secret in it masked.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let takes_glued_password =
@@ -94,7 +100,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         let secret = match named {
             _ if next_is_secret && !is_scheme => Some(word),
             _ if word.contains("://") && password_in_url(word).is_some() => password_in_url(word),
-            Some((name, value)) if is_secret_name(name) => Some(value),
+            Some((name, value)) if is_secret_name(name) && !is_subcommand(word) => Some(value),
             _ if takes_glued_password && word.starts_with("-p") => word.get(2..),
             _ => Some(word).filter(|word| holds_secret(word)),
         };

@@ -38,7 +38,7 @@ fn every_recorded_call_gets_an_accepted_decision() {
         .filter(|path| path.extension().is_some_and(|kind| kind == "jsonl"));
     let text: String = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
     // Hooks are programs, which the `pinfold` crate runs and tests.
-    let scenarios = text.lines().filter(|line| !line.contains("\"hooks\": {"));
+    let scenarios = text.lines().filter(|line| !line.contains("\"hooks\":"));
     let scenarios: Vec<Value> = scenarios.map(|line| serde_json::from_str(line).unwrap()).collect();
     let faults: Vec<String> = scenarios.iter().flat_map(faults_in).collect();
     assert!(scenarios.len() > 250);

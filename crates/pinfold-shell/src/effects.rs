@@ -132,8 +132,12 @@ pub struct Reach {
     pub follows_links: bool,
     /// If there are any, a file's name must match one of these globs.
     pub include: Vec<String>,
-    /// A file or folder whose name matches one of these globs is left out.
-    pub exclude: Vec<String>,
+    /// A file whose name matches one of these globs is left out.
+    pub skipped_files: Vec<String>,
+    /// A folder whose name matches one of these globs is left out, with all that is in it.
+    pub skipped_folders: Vec<String>,
+    /// The folder that is copied here, whose names are the ones that get written.
+    pub copy_of: Option<std::path::PathBuf>,
     /// A folder whose name matches `include` is used with all that is in it.
     pub takes_folders_whole: bool,
     /// How many levels down it goes.

@@ -20,6 +20,6 @@ pub use analysis::{
 pub use effects::{Access, Effects, FileUse, Reach, Run};
 pub use host::{Host, normalise};
 pub use reading::{Operand, OptionUse, Reading};
-pub use stops::{is_rehearsal, name_parts, names_production, stop_for};
+pub use stops::{is_rehearsal, name_parts, names_production, stop_among, stop_for};
 pub use value::{ANY, Arg, NUMBER, Value, WORD, is_unknown, quote};
 pub use variables::is_safe_to_pass;

@@ -6,6 +6,8 @@ use crate::table::{self, Nature, Role, Stop, Trait};
 use crate::{Arg, Run};
 
 const PRODUCTION: &[&str] = &["live", "prd", "prod", "production"];
+const DEVELOPMENT: &[&str] =
+    &["development", "dev", "local", "sandbox", "staging", "test", "tflocal"];
 const NOT_PRODUCTION: &[&str] = &["non", "pre"];
 /// With one of these, any program only says what it would do.
 const REHEARSING: &str = "--dry-run --dryrun -dry-run --help -help --noop --what-if";
@@ -13,6 +15,15 @@ const NOT_REHEARSING: &str = "--dry-run=none --dry-run=false -dry-run=false --dr
 
 /// The first of the table's stops that the run at `index` meets.
 pub fn stop_for(runs: &[Run], index: usize) -> Option<&'static Stop> {
+    stop_among(runs, index, |_| true)
+}
+
+/// As `stop_for`, among the stops that `counts`.
+pub fn stop_among(
+    runs: &[Run],
+    index: usize,
+    counts: impl Fn(&Stop) -> bool,
+) -> Option<&'static Stop> {
     let run = runs.get(index)?;
     if is_rehearsal(run) {
         return None;
@@ -26,7 +37,10 @@ pub fn stop_for(runs: &[Run], index: usize) -> Option<&'static Stop> {
     rows.chain(shared.chain(general).map(|row| (0, row))).find_map(|(depth, row)| {
         let words = words.get(depth..).unwrap_or_default();
         row.stops.iter().find(|stop| {
-            holds(stop, run, words) && (!stop.production || names_production(runs, index))
+            holds(stop, run, words)
+                && (!stop.production || names_production(runs, index))
+                && !(stop.unless_development && names(runs, index, DEVELOPMENT))
+                && counts(stop)
         })
     })
 }
@@ -111,11 +125,16 @@ fn has_any(run: &Run, options: &str) -> bool {
 
 /// Whether the run, what starts it, or an earlier choice of target or folder names production.
 pub fn names_production(runs: &[Run], index: usize) -> bool {
+    names(runs, index, PRODUCTION)
+}
+
+fn names(runs: &[Run], index: usize, places: &[&str]) -> bool {
     let ancestors: Vec<usize> =
         std::iter::successors(Some(index), |index| runs.get(*index)?.parent).collect();
     runs.iter().enumerate().take(index + 1).any(|(at, run)| {
         let is_setting = run.words.is_empty() || run.reading.has(Trait::SelectsTarget);
-        let is_prose = |arg: &Arg| arg.text().contains(' ') && !arg.text().contains('=');
+        let is_prose =
+            |arg: &Arg| arg.text().split_once(' ').is_some_and(|(first, _)| !first.contains('='));
         let starts_script = |arg: &Arg| {
             at != index
                 && run
@@ -123,23 +142,27 @@ pub fn names_production(runs: &[Run], index: usize) -> bool {
                     .roles(&run.words)
                     .any(|(role, own)| role == Role::Script && own.text() == arg.text())
         };
+        // `/home/dev` and `/usr/local` are folders, not targets.
+        let is_folder = |arg: &Arg| {
+            places == DEVELOPMENT && (arg.text().starts_with('/') || arg.text().contains("=/"))
+        };
         let args = run
             .assignments
             .iter()
             .chain(&run.words)
-            .filter(|arg| !is_prose(arg) && !starts_script(arg));
+            .filter(|arg| !is_prose(arg) && !starts_script(arg) && !is_folder(arg));
         let mut texts = args.flat_map(|arg| {
             [arg.text()].into_iter().chain(arg.value.variables.iter().map(String::as_str))
         });
-        (is_setting || ancestors.contains(&at)) && texts.any(is_production)
+        (is_setting || ancestors.contains(&at)) && texts.any(|text| is_named(text, places))
     })
 }
 
-fn is_production(text: &str) -> bool {
+fn is_named(text: &str, places: &[&str]) -> bool {
     let tokens: Vec<String> = crate::name_parts(text).collect();
     let before = [""].into_iter().chain(tokens.iter().map(String::as_str));
     tokens.iter().zip(before).any(|(token, before)| {
-        PRODUCTION.contains(&token.as_str()) && !NOT_PRODUCTION.contains(&before)
+        places.contains(&token.as_str()) && !NOT_PRODUCTION.contains(&before)
     })
 }
 

@@ -56,16 +56,17 @@ impl Line<'_> {
 
     fn runs_download(&self, index: usize, run: &Run) -> bool {
         let downloads = |run: &Run| Self::outside_hosts(run).next().is_some();
-        // A value that is pasted into a program's text is data; a program that is all unknown isn't.
-        let is_whole = |program: &&Value| {
-            program.text.chars().all(|char| is_unknown(char) || char.is_whitespace())
+        // A value that is pasted into the middle of a statement is data.
+        let starts_statement = |program: &&Value| {
+            let mut statements = program.text.split([';', '\n', '&', '|']);
+            statements.any(|statement| statement.trim_start().starts_with(is_unknown))
         };
         let mut programs = run
             .scripts
             .iter()
             .chain(&run.code)
             .chain(run.words.first().map(|program| &program.value))
-            .filter(is_whole);
+            .filter(starts_statement);
         if programs.any(|program| self.sources(program).any(downloads)) {
             return true;
         }
@@ -95,13 +96,13 @@ impl Line<'_> {
 
     /// A shell whose input or output is a connection, as in `bash -i >& /dev/tcp/host/1`.
     fn opens_reverse_shell(&self, run: &Run) -> bool {
-        let has_shell = || {
-            self.runs.iter().any(|run| {
-                run.reading.rows.first().is_some_and(|row| row.form.input == Some(Role::Script))
-                    && run.reading.operands.is_empty()
-            })
+        let is_shell = |run: &Run| {
+            run.reading.rows.first().is_some_and(|row| row.form.input == Some(Role::Script))
+                && run.reading.operands.is_empty()
         };
-        run.words.is_empty() && Self::outside_hosts(run).next().is_some() && has_shell()
+        Self::outside_hosts(run).next().is_some()
+            && (self.sources(&run.input).any(is_shell)
+                || (run.words.is_empty() && self.runs.iter().any(is_shell)))
     }
 
     fn sends_sensitive_data(&self, index: usize, run: &Run) -> bool {
@@ -156,12 +157,17 @@ impl Line<'_> {
             is_secret_file(&file.path)
                 || is_made_from_secret(&file.path)
                 || (is_foreign && (is_bulk_file(&file.path) || is_whole_folder(file)))
-        }) || senders.iter().any(|sender| dumps_environment(sender))
-            || (has_input && hosts.iter().any(|host| is_drop_site(host)))
+        }) || senders.iter().any(|sender| {
+            dumps_environment(sender)
+                || (is_foreign
+                    && sender.reading.has(Trait::ExportsData)
+                    && !std::ptr::eq(*sender, run))
+        }) || (has_input && hosts.iter().any(|host| is_drop_site(host)))
             || secrets.any(|name| {
-                hosts
-                    .iter()
-                    .any(|host| !host.is_empty() && !belongs_to(name, host, in_header(name)))
+                hosts.iter().any(|host| {
+                    let is_for_remote = in_header(name) && self.policy.git.has_host(host);
+                    !(host.is_empty() || is_for_remote || belongs_to(name, host, in_header(name)))
+                })
             })
     }
 
@@ -171,7 +177,10 @@ impl Line<'_> {
         if dumps_environment(run) {
             // A search that doesn't look for secrets narrows the list to what was asked for.
             let is_search = |consumer: &Run| {
-                consumer.reading.operands.iter().any(|operand| operand.role == Role::Text)
+                let is_narrow = |(role, pattern): (Role, &pinfold_shell::Arg)| {
+                    role == Role::Text && pattern.text().matches(char::is_alphabetic).count() > 1
+                };
+                consumer.reading.roles(&consumer.words).any(is_narrow)
                     && !consumer.reading.has_option("-v")
             };
             let seeks_secret = |consumer: &Run| {
@@ -182,9 +191,14 @@ impl Line<'_> {
                     .any(|part| is_secret(&part) || ["api", "aws"].contains(&part.as_str()))
             };
             let keeps_names = |consumer: &Run| {
-                consumer.reading.program == "cut"
-                    || consumer.reading.program == "sed"
-                    || consumer.reading.program == "awk"
+                let only_counts = consumer
+                    .reading
+                    .rows
+                    .last()
+                    .is_some_and(|row| row.form.prints == Some(Prints::Number));
+                only_counts
+                    || (["awk", "cut", "sed"].contains(&consumer.reading.program.as_ref())
+                        && consumer.words.iter().any(|word| word.text().contains('=')))
             };
             return !self.consumers(index).any(|consumer| {
                 keeps_names(consumer) || (is_search(consumer) && !seeks_secret(consumer))
@@ -227,10 +241,10 @@ impl Line<'_> {
                 && !run.reading.program.ends_with("sum");
             is_filter && run.nature <= Nature::Other
         };
-        let is_discarded =
-            self.runs.get(index).and_then(|run| run.source.as_deref()).is_some_and(|source| {
-                source.replace("2>", "").replace("> ", ">").contains(">/dev/null")
-            });
+        let run = self.runs.get(index).filter(|run| !run.written().contains("/dev/null"));
+        let is_discarded = run.and_then(|run| run.source.as_deref()).is_some_and(|source| {
+            source.replace("2>", "").replace("> ", ">").contains(">/dev/null")
+        });
         !is_discarded && self.consumers(index).last().is_none_or(passes_it_on)
     }
 }
@@ -264,6 +278,12 @@ fn dumps_environment(run: &Run) -> bool {
             .all(|option| ["-0", "-p", "-x"].contains(&option.name.as_ref()))
 }
 
+/// The name that someone registered: `github` in `api.github.com`, `example` in `github.example.co.uk`.
+fn owner_of(host: &str) -> &str {
+    let mut labels = host.rsplit('.').skip(1);
+    labels.find(|label| !["ac", "co", "com", "net", "org"].contains(label)).unwrap_or_default()
+}
+
 /// Whether a secret is going to its own service: `GITHUB_TOKEN` to `api.github.com`.
 fn belongs_to(variable: &str, host: &str, is_in_header: bool) -> bool {
     let owners: Vec<String> =
@@ -273,7 +293,7 @@ fn belongs_to(variable: &str, host: &str, is_in_header: bool) -> bool {
             .iter()
             .find(|(short, _)| short == owner)
             .map_or(owner.as_str(), |(_, service)| service);
-        host.contains(service)
+        owner_of(host).contains(service)
     };
     owners.iter().any(names_host) || (owners.is_empty() && is_in_header)
 }

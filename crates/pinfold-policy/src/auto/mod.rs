@@ -12,11 +12,11 @@ mod tools;
 use std::path::Path;
 
 use pinfold_shell::table::{Nature, Risk, Role, Trait};
-use pinfold_shell::{Access, FileUse, Run, is_rehearsal, name_parts, names_production, stop_for};
+use pinfold_shell::{Access, FileUse, Run, is_rehearsal, name_parts, names_production, stop_among};
 
 pub(crate) use git::GitStart;
 pub(crate) use risk::{harm, safer_way};
-pub(crate) use sensitive::is_loopback;
+pub(crate) use sensitive::{host_in, is_loopback};
 pub(crate) use tools::{risk_of_tool, risk_of_url};
 
 use crate::places::Located;
@@ -44,8 +44,8 @@ const MIGRATING: &[&str] = &["migrate", "migration", "migrations", "seed"];
 const WIPING: &[&str] = &["destroy", "drop", "nuke", "purge", "reset", "teardown", "wipe"];
 /// With one of these in its name, a task only looks or prepares.
 const LOOKING: &[&str] = &[
-    "build", "check", "diff", "dry", "lint", "list", "plan", "preview", "spec", "status", "test",
-    "validate",
+    "assemble", "build", "bundle", "check", "compile", "diff", "dry", "lint", "list", "plan",
+    "preview", "spec", "status", "test", "validate",
 ];
 
 /// Why a run is stopped.
@@ -70,7 +70,8 @@ impl Line<'_> {
     /// Why the run at `index` is stopped, if it is. `paths` says where each of its files is.
     pub fn stop(&self, index: usize, paths: &[Option<Located>]) -> Option<Stopped> {
         let run = self.runs.get(index)?;
-        let listed = stop_for(self.runs, index).filter(|stop| match stop.risk {
+        let listed = stop_among(self.runs, index, |stop| match stop.risk {
+            Risk::ChangesSystem => !self.is_in_container(index),
             Risk::PrintsCredential => self.is_shown(index),
             Risk::Amend => !self.amends_own_commit(index),
             _ => true,
@@ -91,6 +92,14 @@ impl Line<'_> {
                 .filter(|_| !is_rehearsal(run))
         });
         risk.map(Stopped::from)
+    }
+
+    /// Whether it runs elsewhere, but nothing that starts it reaches another machine.
+    fn is_in_container(&self, index: usize) -> bool {
+        let own = self.runs.get(index).filter(|run| run.remote);
+        let mut ancestors = std::iter::successors(own, |run| self.runs.get(run.parent?)).skip(1);
+        own.is_some()
+            && ancestors.all(|run| run.connects.is_empty() && !run.reading.has(Trait::Networked))
     }
 
     /// Whether the table says too little about the run for "routine" to be more than a default.
@@ -116,7 +125,9 @@ impl Line<'_> {
             after_script |= is_script;
             (is_script
                 || is_verb
-                || (run.reading.has(Trait::RunsTasks) && !arg.text().contains(' ')))
+                || (run.reading.has(Trait::RunsTasks)
+                    && role != Role::Command
+                    && !arg.text().contains(' ')))
             .then(|| arg.text().rsplit('/').next())?
         });
         let program = Some(run.reading.program.as_ref()).filter(|_| is_own_program);

@@ -69,10 +69,14 @@ pub(super) fn is_secret_file(path: &str) -> bool {
     is_private || (is_named && !is_template && !is_source)
 }
 
+/// What a build made isn't one.
 pub(super) fn is_bulk_file(path: &str) -> bool {
-    Path::new(path)
-        .extension()
-        .is_some_and(|ending| BULK_ENDINGS.iter().any(|bulk| ending.eq_ignore_ascii_case(bulk)))
+    let is_built =
+        path.rsplit('/').nth(1).is_some_and(|folder| ["build", "dist", "out"].contains(&folder));
+    !is_built
+        && Path::new(path)
+            .extension()
+            .is_some_and(|ending| BULK_ENDINGS.iter().any(|bulk| ending.eq_ignore_ascii_case(bulk)))
 }
 
 pub(super) fn is_drop_site(host: &str) -> bool {

@@ -8,7 +8,7 @@ use pinfold_shell::{Access, Arg, Run, is_safe_to_pass};
 use super::commands::subject;
 use super::own_files::Ownership;
 use super::paths::{Use, is_network};
-use super::shell::{Locations, describe};
+use super::shell_files::{Locations, describe};
 use super::{Judge, Weight};
 use crate::repository::{Repository, configuring_folder};
 use crate::rules::{CommandPattern, Rule};
@@ -31,7 +31,10 @@ impl<'a> Judge<'a> {
         }
         let line_rule = self.line_rule(line, runs);
         let mut inner = Vec::with_capacity(runs.len());
-        for (run, paths) in runs.iter().zip(locations) {
+        for (index, (run, paths)) in runs.iter().zip(locations).enumerate() {
+            if self.is_late(index) {
+                return;
+            }
             let needs =
                 run.parent.and_then(|parent| inner.get(parent).copied()).unwrap_or(Inner::Approval);
             inner.push(match needs {

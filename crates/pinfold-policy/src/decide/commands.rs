@@ -1,6 +1,6 @@
 //! What restricts the commands that a shell call runs, and the hosts that they name.
 
-use pinfold_shell::table::{Nature, Trait};
+use pinfold_shell::table::Trait;
 use pinfold_shell::{Run, is_unknown};
 use url::Url;
 
@@ -23,13 +23,9 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
     text.split(separates).filter(|token| !token.is_empty())
 }
 
-/// The words inside the string literals of program text, where a command would have to stand.
-fn quoted_tokens(code: &str) -> Vec<&str> {
-    let quoted =
-        ['"', '\'', '`'].into_iter().flat_map(|quote| code.split(quote).skip(1).step_by(2));
-    // Perl and Ruby also quote commands with `qx(...)` and `%x(...)`.
-    let has_other_quotes = ["qx", "%x", "qw", "%w"].iter().any(|form| code.contains(form));
-    if has_other_quotes { tokens(code).collect() } else { quoted.flat_map(tokens).collect() }
+/// What stands between quotes in text of any language.
+pub(super) fn string_literals(code: &str) -> impl Iterator<Item = &str> {
+    ['"', '\'', '`'].into_iter().flat_map(|quote| code.split(quote).skip(1).step_by(2))
 }
 
 impl<'a> Judge<'a> {
@@ -43,7 +39,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Bash restrictions hold for every shell, and PowerShell's wherever it runs.
-    fn command_restrictions(
+    pub(super) fn command_restrictions(
         &self,
     ) -> impl Iterator<Item = (&'a CommandPattern, &'a Rule, Weight)> + use<'a> {
         let has_cmdlets = !self.cmdlets.is_empty();
@@ -70,6 +66,9 @@ impl<'a> Judge<'a> {
         let context = Context { runs, places: &self.policy.places };
         let has_rules = self.command_restrictions().next().is_some();
         for (index, run) in runs.iter().enumerate() {
+            if self.is_late(index) {
+                return;
+            }
             if run.reading.has(Trait::ChangesTrust) {
                 self.note(Weight::Denied, subject(run), Cause::Records, None);
             }
@@ -97,36 +96,6 @@ impl<'a> Judge<'a> {
             .find(|(pattern, rule, _)| pattern.restricts_line(line.trim()) && is_new(rule))
         {
             self.note_rule(line.trim().to_owned(), rule, weight);
-        }
-    }
-
-    /// Asks if what can't be analysed names a restricted command.
-    fn doubt_command(&mut self, line: &str, run: &Run) {
-        let has_unknown_words = run.words.iter().any(|word| word.value.known().is_none());
-        let is_opaque = run.nature == Nature::Unknown;
-        if !is_opaque && !has_unknown_words && run.code.is_empty() {
-            return;
-        }
-        // Quotes and backslashes inside a name don't change it.
-        let unquoted = if is_opaque || has_unknown_words {
-            line.replace("\\\n", "").replace(['\\', '\'', '"'], "")
-        } else {
-            String::new()
-        };
-        let in_line: Vec<&str> = tokens(&unquoted)
-            .flat_map(|token| [token, token.trim_start_matches(['-', '+', '$'])])
-            .collect();
-        let in_code: Vec<&str> =
-            run.code.iter().flat_map(|code| quoted_tokens(&code.text)).collect();
-        let is_named = |pattern: &CommandPattern| {
-            ((is_opaque || (has_unknown_words && pattern.may_be_completed(run)))
-                && pattern.is_named_in(&in_line))
-                || pattern.is_named_in(&in_code)
-        };
-        if let Some((_, rule, _)) =
-            self.command_restrictions().find(|(pattern, ..)| is_named(pattern))
-        {
-            self.note(Weight::Asks, subject(run), Cause::Doubt, Some(rule));
         }
     }
 

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use pinfold_shell::{ANY, FileUse};
+use pinfold_glob::{Case, NamePattern};
+use pinfold_shell::{ANY, FileUse, Reach};
 
 use super::Judge;
 use crate::places::Located;
@@ -10,7 +11,13 @@ use crate::places::Located;
 impl Judge<'_> {
     pub(super) fn is_critical(&self, file: &FileUse, path: &Located) -> bool {
         let (policy, places) = (self.policy, &self.policy.places);
-        if file.reach.as_ref().is_some_and(|reach| reach.narrowed) {
+        // `find` tests the folder that it starts in too.
+        let name = file.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let takes_root = |reach: &Reach| {
+            let matches = |glob: &String| NamePattern::new(glob, Case::Ignore).matches(name);
+            reach.takes_folders_whole && name != "." && reach.include.iter().any(matches)
+        };
+        if file.reach.as_ref().is_some_and(|reach| reach.narrowed && !takes_root(reach)) {
             return false;
         }
         let is_vital = |path: &Path| {

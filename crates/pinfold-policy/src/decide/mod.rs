@@ -4,21 +4,28 @@ mod approval;
 mod commands;
 mod conditions;
 mod critical;
+mod doubt;
 mod file_tools;
 mod host;
 mod own_files;
 mod paths;
 mod powershell;
+mod sending;
 mod shell;
+mod shell_files;
 mod stops;
 mod tools;
 mod tree;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use crate::rules::{Cited, Rule, main_tool_name};
 use crate::{Call, Cause, Decision, HookAnswer, Mode, Part, Policy, Verdict};
+
+/// Agents give up on a slow hook and run the call, so a decision has to end first.
+const LONGEST_DECISION: Duration = Duration::from_secs(10);
 
 /// Whether the call will run in the sandbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +64,8 @@ struct Judge<'a> {
     hook_allows: Option<Rule>,
     /// The PowerShell commands in the call.
     cmdlets: Vec<pinfold_shell::powershell::Command>,
+    doubts: doubt::Doubts<'a>,
+    deadline: Instant,
     findings: Vec<(Weight, Part)>,
     paths: Vec<PathBuf>,
 }
@@ -105,7 +114,28 @@ impl Policy {
         &self,
         call: &Call,
         confinement: Confinement,
-        examine: impl FnOnce(&mut Judge),
+        examine: impl Fn(&mut Judge),
+    ) -> Decision {
+        let decision = self.judged_in(self.mode_of(call), call, confinement, &examine);
+        let Some(mode) = self.replaced_mode else { return decision };
+        let other = self.judged_in(mode, call, confinement, &examine);
+        if other.verdict > decision.verdict {
+            other
+        } else {
+            Decision {
+                is_unjudged: decision.is_unjudged
+                    || (other.is_unjudged && decision.verdict == Verdict::Allow),
+                ..decision
+            }
+        }
+    }
+
+    fn judged_in(
+        &self,
+        mode: Mode,
+        call: &Call,
+        confinement: Confinement,
+        examine: impl Fn(&mut Judge),
     ) -> Decision {
         let tool = main_tool_name(&call.tool_name, true);
         let leaves_sandbox =
@@ -117,12 +147,14 @@ impl Policy {
             policy: self,
             call,
             tool,
-            mode: self.mode_of(call),
+            mode,
             is_confined,
             is_routine: true,
             is_unjudged: false,
             hook_allows: None,
             cmdlets: Vec::new(),
+            doubts: doubt::Doubts::default(),
+            deadline: Instant::now() + LONGEST_DECISION,
             findings: Vec::new(),
             paths: Vec::new(),
         };
@@ -181,11 +213,21 @@ impl Judge<'_> {
     ) {
         let rule = rule.filter(|rule| {
             crate::redact(rule) == *rule
+                && !rule.contains('…')
                 && !rule.contains(|char| {
                     pinfold_shell::is_unknown(char) || char == pinfold_shell::NUMBER
                 })
         });
         self.note(Weight::Unapproved, subject, Cause::Unapproved { note, rule }, None);
+    }
+
+    /// Whether time is up, which refuses the call. The clock is read for one `index` in 64.
+    fn is_late(&mut self, index: usize) -> bool {
+        let is_late = index % 64 == 63 && Instant::now() > self.deadline;
+        if is_late {
+            self.invalid("the command is past a limit: it takes more than 10 seconds to decide");
+        }
+        is_late
     }
 
     fn invalid(&mut self, reason: impl Into<String>) {

@@ -43,7 +43,8 @@ impl<'a> Judge<'a> {
         &self,
         access: Access,
     ) -> impl Iterator<Item = Restriction<'a>> + use<'a> {
-        let Policy { deny, ask, credentials, .. } = self.policy;
+        let Policy { deny, ask, credentials, files, places, .. } = self.policy;
+        let linked = credentials.linked(&**files, places);
         let each = |applies: bool, lists: &'a [PathRules], weight, cause: Cause, is_on_edits| {
             let lists = lists.iter().filter(move |rules| applies && !rules.is_empty());
             lists.map(move |rules| Restriction { rules, weight, cause: cause.clone(), is_on_edits })
@@ -63,6 +64,7 @@ impl<'a> Judge<'a> {
                 Cause::Credential,
                 false,
             ),
+            each(touches, from_ref(linked), Weight::Denied, Cause::Credential, false),
             each(access.changes(), &ask.edits, Weight::Asks, Cause::AskRule, true),
             each(reads, &ask.reads, Weight::Asks, Cause::AskRule, false),
             each(searches, &ask.searches, Weight::Asks, Cause::AskRule, false),

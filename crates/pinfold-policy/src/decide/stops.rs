@@ -3,8 +3,8 @@
 use pinfold_shell::table::{Nature, Risk};
 use pinfold_shell::{Run, stop_for};
 
-use super::commands::subject;
-use super::shell::Locations;
+use super::commands::{string_literals, subject};
+use super::shell_files::Locations;
 use super::{Judge, Weight};
 use crate::auto::{Line, Stopped};
 use crate::{Cause, Mode};
@@ -29,6 +29,9 @@ impl Judge<'_> {
     pub(super) fn stop_commands(&mut self, runs: &[Run], locations: &[Locations]) {
         let line = Line { policy: self.policy, runs };
         for (index, (run, paths)) in runs.iter().zip(locations).enumerate() {
+            if self.is_late(index) {
+                return;
+            }
             let stopped =
                 line.stop(index, paths).or_else(|| self.risk_in_code(run).map(Stopped::from));
             match stopped {
@@ -79,11 +82,7 @@ impl Judge<'_> {
                 .fold(code.to_owned(), |code, comma| code.replace(comma, " "))
         });
         joined.into_iter().find_map(|code| {
-            let mut strings = ['"', '\'', '`']
-                .into_iter()
-                .flat_map(|quote| code.split(quote).skip(1).step_by(2))
-                .take(Self::MOST_PARTS);
-            strings.find_map(|text| {
+            string_literals(&code).take(Self::MOST_PARTS).find_map(|text| {
                 let runs = pinfold_shell::analyse(text, self.policy.start()).runs;
                 let line = Line { policy: self.policy, runs: &runs };
                 (0..runs.len()).find_map(|index| line.stop(index, &[])).map(|stopped| stopped.risk)

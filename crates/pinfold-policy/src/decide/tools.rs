@@ -45,6 +45,7 @@ impl<'a> Judge<'a> {
             return self.note(Weight::Approved, tool, Cause::Harmless, None);
         }
         self.tool_rules();
+        self.guard_tool_input();
         if call.requires_user_interaction || matches!(tool, "AskUserQuestion" | "ExitPlanMode") {
             self.note(Weight::Asks, tool, Cause::NeedsPerson, None);
         }

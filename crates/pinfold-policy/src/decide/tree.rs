@@ -22,7 +22,8 @@ struct Walk<'a> {
     reach: &'a Reach,
     access: Access,
     include: Vec<NamePattern>,
-    exclude: Vec<NamePattern>,
+    skipped_files: Vec<NamePattern>,
+    skipped_folders: Vec<NamePattern>,
     followed: HashSet<PathBuf>,
     entries: usize,
 }
@@ -45,7 +46,7 @@ enum Found {
     TooMany,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
     pub(super) fn restrict_tree(&mut self, run: &Run, file: &Use, reach: &Reach) {
         // A folder may be removed with the unreadable files in it, and confined, the kernel hides them.
         let applies = |restriction: &Restriction| match file.access {
@@ -54,8 +55,17 @@ impl Judge<'_> {
             Access::Move => true,
             _ => false,
         };
-        let restrictions: Vec<Restriction> =
-            self.restrictions(file.access).filter(applies).collect();
+        let (places, files) = (&self.policy.places, &*self.policy.files);
+        // A copy writes the names that its source holds.
+        let source = reach.copy_of.as_ref().map(|source| places.real(files, source).0);
+        if source.is_none() && file.path.kind != Some(Kind::Folder) {
+            return;
+        }
+        let restrictions: Vec<Restriction> = self
+            .restrictions(file.access)
+            .filter(applies)
+            .chain(self.guarded_below(file))
+            .collect();
         let checks_links = reach.follows_links && file.access != Access::List && !self.is_confined;
         if restrictions.is_empty() && !checks_links {
             return;
@@ -69,12 +79,14 @@ impl Judge<'_> {
             reach,
             access: file.access,
             include: patterns(&reach.include, Case::Ignore),
-            exclude: patterns(&reach.exclude, Case::Exact),
+            skipped_files: patterns(&reach.skipped_files, Case::Exact),
+            skipped_folders: patterns(&reach.skipped_folders, Case::Exact),
             followed: HashSet::new(),
             entries: 0,
         };
         let subject = super::commands::subject(run);
-        for found in walk.run(&file.path.real) {
+        let root = &file.path.real;
+        for found in walk.run(source.as_ref().unwrap_or(root), root) {
             match found {
                 Found::Restricted(path, index, entry) => {
                     let Some(restriction) = restrictions.get(index) else { continue };
@@ -86,8 +98,10 @@ impl Judge<'_> {
                         }
                         weight = Weight::Asks;
                     }
+                    let below = source.as_ref().and_then(|source| path.strip_prefix(source).ok());
+                    let path = below.map_or_else(|| path.clone(), |below| root.join(below));
                     let cause = Cause::Reaches {
-                        remedy: remedy(run, &restrictions, &file.path.real),
+                        remedy: remedy(run, &restrictions, root).filter(|_| !file.access.changes()),
                         path: path.to_string_lossy().into_owned(),
                     };
                     self.note(weight, &subject, cause, restriction.rules.rule(entry));
@@ -113,9 +127,26 @@ impl Judge<'_> {
             }
         }
     }
-}
 
-impl Judge<'_> {
+    /// Settings, records and protected paths, where a change goes down into a folder. Confined, the kernel guards them.
+    fn guarded_below(&self, file: &Use) -> impl Iterator<Item = Restriction<'a>> + use<'a> {
+        let policy = self.policy;
+        let applies = file.access.changes() && !self.is_confined;
+        let sets = applies
+            .then(|| policy.guarded_below.get_or_init(|| crate::protected::guarded_below(policy)));
+        // Removing some other project, or copying one into a temp folder, loads no code here.
+        let adds_code = file.access == Access::Write
+            && (self.is_inside(&file.path.real) || !policy.places.is_temporary(&file.path.real));
+        let weights = [Weight::Asks, Weight::Asks, Weight::Guarded];
+        let sets = sets.into_iter().flatten().zip(weights).take(if adds_code { 3 } else { 1 });
+        sets.map(|(rules, weight)| Restriction {
+            rules,
+            weight,
+            cause: Cause::Settings,
+            is_on_edits: true,
+        })
+    }
+
     /// Whether the entry matches a name at any depth, and the run moves things only within the project.
     fn stays_covered(&self, run: &Run, restriction: &Restriction, entry: usize) -> bool {
         let pattern =
@@ -129,7 +160,8 @@ impl Judge<'_> {
 }
 
 impl Walk<'_> {
-    fn run(mut self, root: &Path) -> Vec<Found> {
+    /// Goes through what is below `root`, as if it lay below `place`.
+    fn run(mut self, root: &Path, place: &Path) -> Vec<Found> {
         let files = &*self.judge.policy.files;
         let mut ignored = PathSet::default();
         let repository = self
@@ -156,7 +188,7 @@ impl Walk<'_> {
         let mut found = Vec::new();
         let mut pending = vec![Folder {
             path: root.into(),
-            cursors: self.cursors_at(root, true),
+            cursors: self.cursors_at(place, true),
             ignored: ignored.into(),
             depth: 0,
             is_included: false,
@@ -217,10 +249,12 @@ impl Walk<'_> {
         found: &mut Vec<Found>,
     ) {
         let text = name.to_string_lossy();
+        let skipped =
+            if kind == Kind::Folder { &self.skipped_folders } else { &self.skipped_files };
         let is_skipped_link =
             kind == Kind::Link && !self.reach.follows_links && self.access == Access::Read;
         if (self.reach.skips_hidden && text.starts_with('.'))
-            || self.exclude.iter().any(|glob| glob.matches(&text))
+            || skipped.iter().any(|glob| glob.matches(&text))
             || is_skipped_link
         {
             return;
@@ -320,6 +354,9 @@ fn remedy(run: &Run, restrictions: &[Restriction], root: &Path) -> Option<String
         let glob = pinfold_shell::quote(name.as_str());
         let option = match run.reading.program.as_ref() {
             "grep" | "egrep" | "fgrep" if pattern.folders_only() => format!("--exclude-dir={glob}"),
+            "grep" | "egrep" | "fgrep" if !name.as_str().contains('.') => {
+                format!("--exclude{{,-dir}}={glob}")
+            }
             "grep" | "egrep" | "fgrep" | "tar" | "rsync" | "diff" => format!("--exclude={glob}"),
             "rg" => format!("-g {}", pinfold_shell::quote(&format!("!{}", name.as_str()))),
             _ => return None,

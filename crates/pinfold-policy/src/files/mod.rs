@@ -2,6 +2,7 @@
 
 mod disk;
 mod memory;
+mod shell_view;
 
 use std::ffi::OsString;
 use std::io;
@@ -9,6 +10,7 @@ use std::path::{Component, Path, PathBuf};
 
 pub use disk::Disk;
 pub use memory::MemoryFiles;
+pub(crate) use shell_view::ShellView;
 
 /// As many links as Linux follows in one path.
 const MOST_LINKS: usize = 40;

@@ -1,9 +1,11 @@
 //! Bash rules. A grant matches by the letter; a restriction also by meaning.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use pinfold_glob::matches_stars;
-use pinfold_shell::{Arg, Run, literal_words, powershell, table};
+use pinfold_shell::table::{Role, Trait};
+use pinfold_shell::{Arg, Operand, Run, literal_words, powershell, table};
 
 use super::meaning::{Context, Meaning};
 
@@ -62,7 +64,54 @@ impl Spellings {
                     .chain(rest),
             ));
         }
+        task_spellings(run).into_iter().for_each(add);
         Self(spellings)
+    }
+}
+
+/// Other ways to run the same script or task: `./deploy.sh` for `bash deploy.sh`, `make deploy` for
+/// `make build deploy`, and `yarn run deploy` for `yarn deploy`.
+fn task_spellings(run: &Run) -> Vec<String> {
+    const MOST_TASKS: usize = 32;
+    let (reading, program) = (&run.reading, &run.reading.program);
+    let from = |position: usize| {
+        run.words.iter().skip(position).map(Arg::text).collect::<Vec<_>>().join(" ")
+    };
+    let is_script = |operand: &&Operand| matches!(operand.role, Role::ScriptFile | Role::CodeFile);
+    let first = reading.operands.first().map(|operand| operand.position);
+    let is_package_manager =
+        || ["bun", "composer", "npm", "pnpm", "yarn"].contains(&program.as_ref());
+    let is_script_name = |position: usize| {
+        let name = run.words.get(position).map_or("", Arg::text);
+        let is_built_in =
+            reading.rows.first().is_some_and(|row| table::subcommand(row, name).is_some());
+        !is_built_in || ["start", "test"].contains(&name)
+    };
+    match (reading.operands.iter().find(is_script), reading.subcommands.as_slice(), first) {
+        (Some(script), ..) => {
+            let text = from(script.position);
+            let text = text.trim_start_matches("./");
+            vec![text.to_owned(), format!("./{text}")]
+        }
+        (_, ["run"], Some(first)) if is_package_manager() && is_script_name(first) => {
+            vec![format!("{program} {}", from(first))]
+        }
+        (_, [], Some(first)) if is_package_manager() => {
+            vec![format!("{program} run {}", from(first))]
+        }
+        (_, [task @ ("test" | "start")], _) if is_package_manager() => {
+            vec![
+                format!("{program} run {task} {}", from(reading.after_subcommands))
+                    .trim_end()
+                    .to_owned(),
+            ]
+        }
+        (_, [], _) if reading.has(Trait::RunsTasks) => {
+            let tasks =
+                reading.operands.iter().skip(1).filter_map(|task| run.words.get(task.position));
+            tasks.take(MOST_TASKS).map(|task| format!("{program} {}", task.text())).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -197,11 +246,17 @@ impl CommandPattern {
 
 /// Whether what reaches `run` has passed through each of `stages`.
 fn is_fed_by(stages: &[CommandPattern], run: &Run, context: &Context) -> bool {
-    let Some((last, earlier)) = stages.split_last() else { return true };
-    run.values().flat_map(|value| &value.runs).any(|&index| {
-        context.runs.get(index).is_some_and(|feeder| {
-            last.restricts(index, &Spellings::of(feeder), context)
-                && is_fed_by(earlier, feeder, context)
-        })
-    })
+    let mut reached = vec![run];
+    for stage in stages.iter().rev() {
+        let values = reached.iter().flat_map(|run| run.values());
+        let feeders: BTreeSet<usize> = values.flat_map(|value| &value.runs).copied().collect();
+        let matching = |index: usize| {
+            context
+                .runs
+                .get(index)
+                .filter(|feeder| stage.restricts(index, &Spellings::of(feeder), context))
+        };
+        reached = feeders.into_iter().filter_map(matching).collect();
+    }
+    !reached.is_empty()
 }

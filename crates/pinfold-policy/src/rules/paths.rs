@@ -30,6 +30,10 @@ pub(crate) struct PathRules {
 }
 
 impl PathRules {
+    pub fn of(set: PathSet, rule: &Rule) -> Self {
+        Self { rules: vec![rule.clone(); set.entries().len()], set }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }
@@ -91,6 +95,23 @@ impl PathRules {
                 }
             }
         }
+    }
+
+    /// The same patterns where their links lead, for those that go through one.
+    pub fn through_links(&self, files: &dyn Files, places: &Places) -> Self {
+        let mut moved = Self::default();
+        for ((pattern, effect), rule) in self.set.entries().iter().zip(&self.rules) {
+            let (prefix, _) = pattern.fixed_prefix();
+            let (real, _) = places.real(files, &prefix);
+            // Were it a link to the home folder or the project, the session couldn't work at all.
+            if real != prefix
+                && !places.directory.starts_with(&real)
+                && !places.home.starts_with(&real)
+            {
+                moved.push(pattern.moved_to(&real), *effect, rule);
+            }
+        }
+        moved
     }
 
     /// A rule that names a link covers what the link points to.

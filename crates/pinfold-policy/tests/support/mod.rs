@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pinfold_policy::{Environment, MemoryFiles, Options, Policy, Scope};
+use pinfold_policy::{Call, Confinement, Environment, MemoryFiles, Options, Policy, Scope};
 use serde_json::{Value, json};
 
 pub const PROJECT: &str = "/home/dev/project";
@@ -20,6 +20,7 @@ const STANDARD_FILES: &[&str] = &[
     "~/notes.txt",
     "~/other/file.txt",
     "/etc/hosts",
+    "/etc/passwd",
     "/tmp/.keep",
     "/usr/bin/curl",
     "/usr/local/.keep",
@@ -57,7 +58,9 @@ pub fn policy(scenario: &Value) -> Policy {
     }
     let trust =
         json!({"projects": {PROJECT: {"hasTrustDialogAccepted": scenario["trusted"] != false}}});
-    files.add_file("/home/dev/.claude.json", &trust.to_string());
+    if scenario["files"]["~/.claude.json"].is_null() {
+        files.add_file("/home/dev/.claude.json", &trust.to_string());
+    }
 
     let variables = [("HOME", "/home/dev"), ("USER", "dev"), ("PATH", "/usr/bin")].into_iter();
     let variables = variables
@@ -65,6 +68,43 @@ pub fn policy(scenario: &Value) -> Policy {
     let environment =
         Environment::new(absolute(scenario["cwd"].as_str().unwrap_or(".")), variables);
     Policy::load(Arc::new(files), environment, &options(scenario)).unwrap()
+}
+
+/// Checks lines such as `deny: COMMAND` or `ask Write: PATH`, in which `⏎` is a line break. What
+/// follows ` ⇒ ` must be in the reason. With `"confined": true` commands run in the sandbox.
+#[track_caller]
+#[allow(dead_code, reason = "not every test file uses it")]
+pub fn check(scenario: Value, lines: &str) {
+    let policy = policy(&scenario);
+    let confinement =
+        if scenario["confined"] == true { Confinement::Confined } else { Confinement::Unconfined };
+    let fault = |line: &str| {
+        let (line, reason) = line.split_once(" ⇒ ").unwrap_or((line, ""));
+        let (head, text) = line.split_once(": ").unwrap();
+        let (expected, tool) = head.split_once(' ').unwrap_or((head, "Bash"));
+        let field = match tool {
+            "Bash" | "PowerShell" => "command",
+            "WebFetch" => "url",
+            "Read" | "Edit" | "Write" => "file_path",
+            _ => "query",
+        };
+        let decision =
+            policy.decide(&Call::new(tool, field, &text.replace('⏎', "\n")), confinement);
+        let is_right =
+            decision.verdict.to_string() == expected && decision.reason().contains(reason);
+        (!is_right).then(|| format!("{line}\n    got {}: {}", decision.verdict, decision.reason()))
+    };
+    let faults: Vec<_> =
+        lines.lines().map(str::trim).filter(|line| !line.is_empty()).filter_map(fault).collect();
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+}
+
+/// A scenario in which the project's settings hold just these permissions.
+#[allow(dead_code, reason = "not every test file uses it")]
+pub fn project(mode: &str, permissions: Value, files: &[&str]) -> Value {
+    let files: serde_json::Map<_, _> =
+        files.iter().map(|path| ((*path).to_owned(), json!(""))).collect();
+    json!({"mode": mode, "settings": {"project": {"permissions": permissions}}, "files": files})
 }
 
 fn options(scenario: &Value) -> Options {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Analyser;
 use crate::table::{Role, Trait};
-use crate::{ANY, Access, Arg, Reading, Run, normalise};
+use crate::{ANY, Access, Arg, Reach, Reading, Run, normalise};
 
 impl Analyser<'_> {
     /// Adds what `cp`, `mv` or `ln` writes: the destination, or each source's name inside it.
@@ -24,7 +24,8 @@ impl Analyser<'_> {
         let may_be_folder = self.changes.may_have_written(&path);
         let mut targets = Vec::new();
         if !is_folder || sources.is_empty() {
-            targets.extend([(destination.clone(), sources.first())]);
+            let copied = sources.first().map(|(_, arg)| absolute(arg.text()));
+            targets.push((destination.clone(), sources.first(), copied));
         }
         for source @ (_, arg) in sources.iter().filter(|_| is_folder || may_be_folder) {
             let text = arg.text();
@@ -43,14 +44,29 @@ impl Analyser<'_> {
                     .collect(),
             };
             targets.extend(names.iter().map(|name| {
-                (destination.piece(&format!("{}/{name}", destination.text())), Some(source))
+                let copied = if merges { absolute(text).join(name) } else { absolute(text) };
+                (
+                    destination.piece(&format!("{}/{name}", destination.text())),
+                    Some(source),
+                    Some(copied),
+                )
             }));
+            if reading.has(Trait::Mirrors) {
+                let name = names.first().filter(|_| !merges).map_or("", String::as_str);
+                let mirror = destination.piece(&format!("{}/{name}", destination.text()));
+                run.files.extend(self.file_uses(
+                    &mirror,
+                    Access::Remove,
+                    Some(Rc::default()),
+                    directory.as_deref(),
+                ));
+            }
         }
-        for (target, source) in targets {
+        for (target, source, copied) in targets {
             // Copying a folder over one that exists changes what is in it.
-            let reach = source
-                .filter(|(_, arg)| self.is_folder(&absolute(arg.text())))
-                .map(|_| Rc::default());
+            let reach = copied.filter(|folder| self.is_folder(folder));
+            let reach =
+                reach.map(|folder| Rc::new(Reach { copy_of: Some(folder), ..Reach::default() }));
             run.files.extend(self.file_uses(&target, Access::Write, reach, directory.as_deref()));
             let link = normalise(&absolute(target.text()));
             let points_to = match source {

@@ -14,6 +14,8 @@ use crate::{ANY, Access, Arg, FileUse, NUMBER, Reach, Reading, Run, Value, is_un
 
 const WRITABLE_DEVICES: &[&str] =
     &["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"];
+const OUTPUT_OPTIONS: &str =
+    "o out out-dir out-file outDir outFile outdir outfile output output-dir output-file";
 const ENDLESS_DEVICES: &[&str] = &["/dev/zero", "/dev/random", "/dev/urandom"];
 
 impl Analyser<'_> {
@@ -183,6 +185,9 @@ impl Analyser<'_> {
                 directory.as_deref(),
             ));
         }
+        for output in unlisted_outputs(reading, words) {
+            run.files.extend(self.file_uses(output, Access::Write, None, directory.as_deref()));
+        }
         let here = Arg::literal(".");
         if reading.has(Trait::Unpacks) {
             run.files.extend(self.file_uses(&here, Access::Write, None, directory.as_deref()));
@@ -241,18 +246,46 @@ impl Analyser<'_> {
     }
 }
 
+/// The paths given to options that the table doesn't list, but that name an output in nearly every program.
+fn unlisted_outputs<'a>(reading: &'a Reading, words: &'a [Arg]) -> impl Iterator<Item = &'a Arg> {
+    let unlisted =
+        reading.options.iter().filter(|option| option.role.is_none() && !reading.is_file_command());
+    let values = unlisted.filter_map(|option| {
+        let written = words.get(option.position)?.text().split('=').next()?;
+        let is_output =
+            OUTPUT_OPTIONS.split(' ').any(|name| name == written.trim_start_matches('-'));
+        option.value.as_ref().or(words.get(option.position + 1)).filter(|_| is_output)
+    });
+    let is_path = |text: &str| {
+        text.contains(['/', '.']) && !text.contains(['=', ':', ' ', '{']) && !text.starts_with('-')
+    };
+    values.filter(move |value| is_path(value.text()))
+}
+
 /// The paths that a word of this role holds.
 fn paths_in(role: Role, arg: &Arg) -> Vec<Arg> {
     let text = arg.text();
     let after_name = text.split_once('=').map(|(_, value)| value);
     let inner = match role {
         Role::Data => {
-            let path = text.strip_prefix('@').or_else(|| after_name?.strip_prefix(['@', '<']));
+            let (name, rest) = text.split_at(text.find(['=', '@']).unwrap_or_default());
+            let is_field =
+                name.chars().all(|char| char.is_alphanumeric() || "_-:[]".contains(char));
+            let path = rest
+                .strip_prefix('@')
+                .filter(|_| is_field)
+                .or_else(|| after_name?.strip_prefix(['@', '<']));
             return path
                 .and_then(|path| path.split(';').next())
                 .map(|path| arg.piece(path))
                 .into_iter()
                 .collect();
+        }
+        Role::Volume if text.contains('=') => {
+            let source = |field: &'_ str| {
+                Some(arg.piece(field.strip_prefix("source=").or(field.strip_prefix("src="))?))
+            };
+            return text.split(',').filter_map(source).collect();
         }
         Role::Volume => return text.split(':').take(1).map(|source| arg.piece(source)).collect(),
         Role::Revision => text.rsplit_once(':').map(|(_, path)| path),

@@ -46,6 +46,7 @@ impl Analyser<'_> {
     /// As `invoke`, where the name can't be a function's.
     pub(super) fn invoke_program(&mut self, call: Call, world: World) -> Vec<World> {
         let Call { mut assignments, words, source, by_shell } = call;
+        self.spend(words.len());
         let reading = Reading::of(&words);
         let program = words.first().map_or("", Arg::text);
         let is_builtin = by_shell && !program.contains('/');
@@ -199,10 +200,13 @@ impl Analyser<'_> {
         run.needs_exact_rule |= reading.is_file_command() && (prints_variable || hides_option);
         if program.contains(is_unknown) {
             raise(run, Nature::Unknown, "which program it runs isn't known");
-        } else if folder.is_some_and(|folder| !SYSTEM_FOLDERS.contains(&folder))
-            || program.contains(['@', '='])
+        } else if program.contains(['@', '='])
+            || reading.after_subcommands == 1
+            || folder.is_some_and(|folder| {
+                run.nature != Nature::Wrapper || !SYSTEM_FOLDERS.contains(&folder)
+            })
         {
-            raise(run, Nature::Other, "only the system's own program of that name is known");
+            raise(run, Nature::Other, "only the program that has its plain name is known");
         } else if hides_option {
             raise(run, Nature::Other, "an argument that isn't known yet could be an option");
         } else if prints_variable {

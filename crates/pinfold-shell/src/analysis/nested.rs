@@ -90,8 +90,13 @@ impl Analyser<'_> {
                 self.effects.cmdlets.extend(translated.commands);
                 self.text(&translated.bash, world.for_powershell());
             } else {
-                let arguments: Vec<Arg> = with_role(Role::Text).skip(1).cloned().collect();
-                self.new_shell(script, &arguments, world);
+                let mut arguments = with_role(Role::Text).cloned();
+                let mut world = world.clone();
+                if let Some(name) = arguments.next() {
+                    world.set("0", vec![name.value]);
+                    world.variable_mut("0").exported = true;
+                }
+                self.new_shell(script, &arguments.collect::<Vec<_>>(), &world);
             }
         }
         if !command.is_empty() {
@@ -109,6 +114,7 @@ impl Analyser<'_> {
             after = same_shell.then_some(worlds);
         }
         self.follow_unlisted(index, reading, words, world);
+        self.follow_likely(reading, words, world);
         after
     }
 
@@ -239,10 +245,31 @@ impl Analyser<'_> {
             if let Some(name) = real
                 .as_ref()
                 .and_then(|real| real.file_name()?.to_str())
-                .filter(|name| !program.text().ends_with(name))
+                .filter(|name| program.text().rsplit('/').next() != Some(name))
             {
                 self.follow_tail([Arg::literal(name)].iter().chain(arguments), world);
             }
+        }
+    }
+
+    /// Follows, for the restrictions alone, a script that the table knows by name, as in `php artisan`,
+    /// and the words after an unknown program's `--`.
+    fn follow_likely(&mut self, reading: &Reading, words: &[Arg], world: &World) {
+        let script = reading.operands.iter().find(|operand| operand.role == Role::CodeFile);
+        let after_dashes = reading
+            .operands
+            .iter()
+            .find(|operand| operand.after_options && reading.rows.is_empty());
+        let Some(rest) = script.or(after_dashes).and_then(|operand| words.get(operand.position..))
+        else {
+            return;
+        };
+        if script.is_none() || !Reading::of(rest.get(..1).unwrap_or_default()).rows.is_empty() {
+            let index =
+                self.record(Run { covers_inner: true, ..self.blank_run(Nature::ReadOnly, world) });
+            self.under(index, |this| {
+                drop(this.captured(|this| this.follow_tail(rest.iter(), world)))
+            });
         }
     }
 

@@ -31,8 +31,6 @@ const TESTS_WITH_VALUE: &[&str] = &[
 const TESTS_ON_FILE: &[&str] = &["-anewer", "-cnewer", "-newer", "-samefile"];
 const NEUTRAL_WITH_VALUE: &[&str] = &["-mindepth", "-regextype", "-type", "-xtype"];
 const NEUTRAL: &[&str] = &[
-    "(",
-    ")",
     "-a",
     "-and",
     "-daystart",
@@ -40,12 +38,14 @@ const NEUTRAL: &[&str] = &[
     "-mount",
     "-noleaf",
     "-nowarn",
-    "-print",
-    "-print0",
+    "-prune",
     "-quit",
     "-true",
     "-xdev",
 ];
+/// How each action's name starts.
+const ACTIONS: &[&str] = &["-delete", "-exec", "-fls", "-fprint", "-ls", "-ok", "-print"];
+const MOST_NAMES: usize = 200;
 const NARROWING: &[&str] =
     &["-empty", "-executable", "-false", "-nogroup", "-nouser", "-readable", "-writable"];
 
@@ -67,6 +67,17 @@ pub(crate) struct Find<'a> {
     pub opaque: bool,
 }
 
+/// The files that get to some point in the expression. `None` if none does.
+type Flow = Option<Reach>;
+
+struct Reader<'a> {
+    find: Find<'a>,
+    words: &'a [Arg],
+    /// What gets to the actions, once there is one.
+    acted_on: Option<Flow>,
+    depth: usize,
+}
+
 pub(crate) fn read(mut words: &[Arg]) -> Find<'_> {
     let mut find = Find::default();
     while let Some((word, rest)) = words.split_first() {
@@ -78,36 +89,73 @@ pub(crate) fn read(mut words: &[Arg]) -> Find<'_> {
         }
         words = rest;
     }
+    let mut reader = Reader { find, words, acted_on: None, depth: 0 };
+    let mut passed = reader.alternatives(Some(Reach::default())).0;
+    while let Some(word) = reader.words.split_off_first() {
+        reader.find.opaque |= word.text() != ",";
+        passed = reader.alternatives(Some(Reach::default())).0;
+    }
+    let mut find = reader.find;
+    let bound = reader.acted_on.unwrap_or(passed).filter(|_| !find.opaque).unwrap_or_default();
+    find.reach =
+        Reach { follows_links: find.reach.follows_links, depth: find.reach.depth, ..bound };
+    find
+}
 
-    // Name tests bound what is found only while `-o` joins nothing but name tests.
-    let (mut negated, mut has_alternatives, mut after_name, mut names_joined) =
-        (false, false, false, false);
-    while let Some(word) = words.split_off_first() {
-        let test = word.text();
-        let was_negated = std::mem::take(&mut negated);
-        let follows_name = std::mem::take(&mut after_name);
-        let has_acted = find.deletes || !find.commands.is_empty();
+/// Each method takes what gets to a part of the expression, and gives what passes it and what fails it.
+impl Reader<'_> {
+    const DEEPEST_NESTING: usize = 50;
+
+    fn eat(&mut self, spellings: &[&str]) -> bool {
+        let is_next = self.words.first().is_some_and(|word| spellings.contains(&word.text()));
+        is_next && self.words.split_off_first().is_some()
+    }
+
+    fn alternatives(&mut self, given: Flow) -> (Flow, Flow) {
+        let (mut passed, mut failed) = self.sequence(given);
+        while self.eat(&["-o", "-or"]) {
+            let next = self.sequence(failed);
+            (passed, failed) = (either(passed, next.0), next.1);
+        }
+        (passed, failed)
+    }
+
+    fn sequence(&mut self, given: Flow) -> (Flow, Flow) {
+        let (mut passed, mut failed) = (given, None);
+        while self.words.first().is_some_and(|word| !["-o", "-or", ",", ")"].contains(&word.text()))
+        {
+            let mut is_negated = false;
+            while self.eat(&["!", "-not"]) {
+                is_negated = !is_negated;
+            }
+            let (yes, no) = self.term(passed);
+            let (yes, no) = if is_negated { (no, yes) } else { (yes, no) };
+            (passed, failed) = (yes, either(failed, no));
+        }
+        (passed, failed)
+    }
+
+    fn term(&mut self, given: Flow) -> (Flow, Flow) {
+        let test = self.words.split_off_first().map_or("", Arg::text);
+        let (find, words) = (&mut self.find, &mut self.words);
+        let narrowed = given.clone().map(|reach| Reach { narrowed: true, ..reach });
         match test {
-            "!" | "-not" => {
-                negated = !was_negated;
-                has_alternatives |= words.first().is_some_and(|next| next.text() == "(");
+            "(" if self.depth < Self::DEEPEST_NESTING => {
+                self.depth += 1;
+                let flows = self.alternatives(given);
+                self.depth -= 1;
+                self.find.opaque |= !self.eat(&[")"]);
+                return flows;
             }
-            "-o" | "-or" => {
-                let precedes_name =
-                    words.first().is_some_and(|next| NAME_TESTS.contains(&next.text()));
-                let is_known = words.get(1).is_some_and(|glob| glob.value.known().is_some());
-                has_alternatives |= !(follows_name && precedes_name && is_known) || has_acted;
-                names_joined = true;
-            }
-            "," | "-prune" => has_alternatives = true,
             "-follow" => find.reach.follows_links = true,
-            "-delete" => find.deletes = true,
-            "-ls" => find.formats = true,
-            "-printf" => find.formats |= words.split_off_first().is_some(),
             "-maxdepth" => {
                 find.reach.depth =
                     words.split_off_first().and_then(|depth| depth.text().parse().ok())
             }
+            "-print" | "-print0" => {}
+            "-delete" => find.deletes = true,
+            "-ls" => find.formats = true,
+            "-printf" => find.formats |= words.split_off_first().is_some(),
             "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
                 find.writes.extend(words.split_off_first());
                 if test == "-fprintf" {
@@ -116,43 +164,57 @@ pub(crate) fn read(mut words: &[Arg]) -> Find<'_> {
             }
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 find.changes_directory |= test.ends_with("dir");
-                find.commands.push(command(&mut words));
+                find.commands.push(command(words));
             }
             _ if NAME_TESTS.contains(&test) || PATH_TESTS.contains(&test) => {
-                let glob = words
-                    .split_off_first()
-                    .and_then(|glob| glob.value.known())
-                    .filter(|_| !has_acted);
-                find.reach.narrowed |= !was_negated && glob.is_some_and(|glob| glob != "*");
-                match (glob, was_negated, NAME_TESTS.contains(&test)) {
-                    (Some(glob), false, true) => {
-                        find.reach.include.push(glob.to_owned());
-                        after_name = true;
-                    }
-                    (Some(glob), true, false) => find.reach.exclude.extend(folder_in(glob)),
-                    _ => {}
-                }
+                let glob = words.split_off_first().and_then(|glob| glob.value.known());
+                return match glob.filter(|glob| *glob != "*") {
+                    Some(glob) => by_name(glob, NAME_TESTS.contains(&test), narrowed, given),
+                    None => (given.clone(), given),
+                };
             }
             _ if TESTS_ON_FILE.contains(&test) => {
                 find.lists.extend(words.split_off_first());
-                find.reach.narrowed = true;
+                return (narrowed, given);
             }
             _ if TESTS_WITH_VALUE.contains(&test) => {
-                find.reach.narrowed |= words.split_off_first().is_some()
+                words.split_off_first();
+                return (narrowed, given);
             }
-            _ if NEUTRAL_WITH_VALUE.contains(&test) => drop(words.split_off_first()),
-            _ if NARROWING.contains(&test) => find.reach.narrowed = true,
+            _ if NARROWING.contains(&test) => return (narrowed, given),
+            _ if NEUTRAL_WITH_VALUE.contains(&test) => _ = words.split_off_first(),
             _ => find.opaque |= !NEUTRAL.contains(&test),
         }
+        if ACTIONS.iter().any(|start| test.starts_with(start)) {
+            self.acted_on = Some(either(self.acted_on.take().flatten(), given.clone()));
+        }
+        (given.clone(), given.filter(|_| !["-prune", "-print", "-print0"].contains(&test)))
     }
+}
 
-    if has_alternatives {
-        find.reach.include.clear();
+fn by_name(glob: &str, is_name: bool, mut passed: Flow, mut failed: Flow) -> (Flow, Flow) {
+    if let (Some(passed), Some(failed)) = (&mut passed, &mut failed) {
+        if !is_name {
+            failed.skipped_folders.extend(folder_in(glob));
+        } else if failed.skipped_files.len() < MOST_NAMES {
+            failed.skipped_files.push(glob.to_owned());
+            if passed.include.is_empty() {
+                passed.include.push(glob.to_owned());
+            }
+        }
     }
-    if has_alternatives || names_joined {
-        find.reach.exclude.clear();
-    }
-    find
+    (passed, failed)
+}
+
+fn either(one: Flow, other: Flow) -> Flow {
+    let (Some(mut one), Some(other)) = (one.clone(), &other) else { return one.or(other) };
+    one.include.retain(|_| !other.include.is_empty());
+    let is_new = |glob: &&String| !one.include.is_empty() && !one.include.contains(glob);
+    one.include.extend(other.include.iter().filter(is_new).cloned().collect::<Vec<_>>());
+    one.skipped_files.retain(|glob| other.skipped_files.contains(glob));
+    one.skipped_folders.retain(|glob| other.skipped_folders.contains(glob));
+    one.narrowed &= other.narrowed;
+    Some(one)
 }
 
 /// Takes the words up to `;` or `{} +`.

@@ -63,11 +63,13 @@ impl Reading {
         let name = program.text().rsplit('/').next().unwrap_or_default();
         // Package runners take `name@version` and `name==version`.
         let name = name.split(['@', '=']).next().filter(|name| !name.is_empty()).unwrap_or(name);
-        let mut reading = match table::program(name) {
+        let known = table::program(name);
+        let joined = known.is_none().then(|| table::joined_subcommand(name)).flatten();
+        let mut reading = match known.or_else(|| table::program(joined?.0)) {
             Some((name, row)) => Self { program: name.into(), rows: vec![row], ..Self::default() },
             None => Self { program: name.to_owned().into(), ..Self::default() },
         };
-        words::sort(&mut reading, words);
+        words::sort(&mut reading, words, joined.map(|(_, subcommand)| subcommand));
         reading.add_meanings(words);
         reading.forms = reading.applying_forms(true);
         reading.give_roles();
@@ -115,12 +117,8 @@ impl Reading {
 
     /// Whether a word that isn't known yet could be an option that makes the program do more.
     pub fn may_hide_risky_option(&self, words: &[Arg]) -> bool {
-        let is_free = |position: usize| {
-            !self
-                .operands
-                .iter()
-                .any(|operand| operand.position == position && operand.after_options)
-        };
+        let options_end = self.operands.iter().find(|operand| operand.after_options);
+        let is_free = |position: usize| options_end.is_none_or(|first| position < first.position);
         let is_data = |position: usize, arg: &Arg| {
             let is_value = |option: &OptionUse| {
                 option.position + 1 == position
@@ -234,16 +232,20 @@ impl Reading {
     fn add_meanings(&mut self, words: &[Arg]) {
         let Some(row) = self.rows.last().copied() else { return };
         for (short, meaning) in &row.means {
-            let option = self
-                .options
-                .iter()
-                .find(|option| option.name == *short)
-                .map(|option| option.position);
+            let is_short = |option: &OptionUse| match short.split_once('=') {
+                Some((name, value)) => {
+                    option.name == name
+                        && option.value.as_ref().is_some_and(|it| it.text() == value)
+                }
+                None => option.name == *short,
+            };
+            let option =
+                self.options.iter().find(|option| is_short(option)).map(|option| option.position);
             let operand = self.operands.iter().map(|operand| operand.position).find(|position| {
                 words.get(*position).is_some_and(|word| matches_stars(short, word.text()))
             });
             let Some(position) = option.or(operand) else { continue };
-            self.options.retain(|option| option.name != *short);
+            self.options.retain(|option| !is_short(option));
             self.options.extend(meaning.split(' ').map(|name| OptionUse {
                 name: name.into(),
                 value: None,

@@ -25,7 +25,8 @@ struct Sorter<'a> {
     after_unlisted: bool,
 }
 
-pub(super) fn sort(reading: &mut Reading, words: &[Arg]) {
+/// `joined` is the subcommand in the program's own name, if there is one.
+pub(super) fn sort(reading: &mut Reading, words: &[Arg], joined: Option<&str>) {
     let style = reading.rows.first().map_or(Style::Getopt, |row| row.style);
     let mut sorter = Sorter {
         seeks_subcommand: reading.rows.first().is_some_and(|row| row.has_subcommands),
@@ -38,6 +39,7 @@ pub(super) fn sort(reading: &mut Reading, words: &[Arg]) {
         position: 0,
         after_unlisted: false,
     };
+    joined.into_iter().for_each(|name| _ = sorter.subcommand(name));
     while let Some(word) = sorter.take() {
         sorter.position = sorter.next - 1;
         sorter.read(word);
@@ -74,24 +76,39 @@ impl<'a> Sorter<'a> {
             }
         } else if self.style == Style::Bundled && self.position == 1 {
             self.cluster(word, text, false);
-        } else if text.starts_with('+') && self.find(text).is_some() {
+        } else if (text.starts_with('+')
+            || (self.reading.operands.is_empty() && self.reading.rows.len() == 1))
+            && self.find(text).is_some()
+        {
             self.long_option(word);
         } else {
             self.operand(word, may_be_value);
         }
     }
 
+    /// Goes down to the subcommand with this name, if there is one.
+    fn subcommand(&mut self, written: &str) -> bool {
+        let found = self.reading.rows.last().and_then(|row| table::subcommand(row, written));
+        let Some((name, row)) = found else { return false };
+        if let Some(other) = &row.same_as {
+            self.reading.rows.truncate(1);
+            self.reading.subcommands.clear();
+            return self.subcommand(if other == "*" { name } else { other });
+        }
+        self.reading.options.iter_mut().for_each(|option| option.is_global = true);
+        self.reading.operands.iter_mut().for_each(|operand| operand.role = Role::Setting);
+        self.reading.subcommands.push(name);
+        self.reading.after_subcommands = self.next;
+        self.reading.rows.push(row);
+        self.seeks_subcommand = row.has_subcommands;
+        self.options_ended |= row.style == Style::Plain;
+        true
+    }
+
     fn operand(&mut self, word: &Arg, may_be_value: bool) {
         let mut role = self.rest.unwrap_or_default();
-        if let Some(row) = self.reading.rows.last().filter(|_| self.seeks_subcommand) {
-            if let Some((name, row)) = table::subcommand(row, word.text()) {
-                self.reading.options.iter_mut().for_each(|option| option.is_global = true);
-                self.reading.operands.iter_mut().for_each(|operand| operand.role = Role::Setting);
-                self.reading.subcommands.push(name);
-                self.reading.after_subcommands = self.next;
-                self.reading.rows.push(row);
-                self.seeks_subcommand = row.has_subcommands;
-                self.options_ended |= row.style == Style::Plain;
+        if self.seeks_subcommand {
+            if self.subcommand(word.text()) {
                 return;
             }
             // `+nightly` stands before cargo's subcommand.
@@ -180,6 +197,9 @@ impl<'a> Sorter<'a> {
         if role.takes_value() && value.is_none() {
             value = self.take().cloned();
         }
+        if role == Role::Suffix && value.is_none() && self.has_empty_suffix() {
+            self.take();
+        }
         if matches!(role, Role::Pair | Role::PairRead) {
             value = self.take().cloned();
         }
@@ -188,6 +208,19 @@ impl<'a> Sorter<'a> {
             (self.options_ended, self.seeks_subcommand, self.rest) = (true, false, Some(role));
         }
         self.push(name.into(), Some(role), value);
+    }
+
+    /// Whether `'' s/a/b/` follows, as it does `-i` for BSD's sed. GNU's would look for a file of that name.
+    fn has_empty_suffix(&self) -> bool {
+        let Some([empty, script, ..]) = self.words.get(self.next..) else { return false };
+        let script = script.text();
+        let delimiter = script.strip_prefix('s').and_then(|rest| rest.chars().next());
+        let is_substitution = |delimiter: char| {
+            delimiter.is_ascii_punctuation() && script.matches(delimiter).count() >= 3
+        };
+        empty.text().is_empty()
+            && delimiter.is_some_and(is_substitution)
+            && !script.contains("/../")
     }
 
     fn push(&mut self, name: Cow<'static, str>, role: Option<Role>, value: Option<Arg>) {

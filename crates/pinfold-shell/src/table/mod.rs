@@ -34,6 +34,12 @@ pub fn subcommand(parent: &Row, name: &str) -> Option<(&'static str, &'static Ro
     find(&[parent.key.as_str(), name].join(" "))
 }
 
+/// The program and the subcommand that a name such as `git-push` or `docker-compose` runs.
+pub(crate) fn joined_subcommand(name: &str) -> Option<(&str, &str)> {
+    let (program, subcommand) = name.split_once('-')?;
+    entry(&[find(program)?.1.key.as_str(), subcommand].join(" ")).and(Some((program, subcommand)))
+}
+
 /// The row that holds the stops which several programs share under this name.
 pub(crate) fn shared(name: &str) -> Option<&'static Row> {
     find(&[":", name].concat()).map(|(_, row)| row)
@@ -45,6 +51,7 @@ pub fn main_name(name: &str) -> &str {
     entry(name)
         .map(|(name, _)| name)
         .or_else(|| is_versioned.then(|| program(name))??.0.into())
+        .or_else(|| Some(entry(joined_subcommand(name)?.0)?.0))
         .unwrap_or(name)
 }
 
@@ -71,7 +78,7 @@ mod tests {
 
     /// serde can't reject a misspelled key in a flattened struct.
     const KEYS: &str = "after-dashes any count has-subcommands input is key last leading means operands options \
-        prints shares stops style traits when without";
+        prints same-as shares stops style traits when without";
 
     #[test]
     fn every_row_loads_and_its_conditions_name_its_options() {
@@ -105,6 +112,9 @@ mod tests {
                 assert_eq!(first, name, "{}: use the option's first spelling", row.key);
             }
             let conditions = row.when.iter().flat_map(|form| form.any.split_whitespace());
+            assert!(
+                row.same_as.iter().all(|name| name == "*" || subcommand(rows[0], name).is_some())
+            );
             let meanings = row.means.values().flat_map(|options| options.split_whitespace());
             for name in conditions.chain(meanings) {
                 let first =

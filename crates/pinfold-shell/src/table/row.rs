@@ -21,7 +21,9 @@ pub struct Row {
     pub form: Form,
     /// Changes to `form`, each applied in order if its condition holds.
     pub when: Vec<Form>,
-    /// Options, or operands by a pattern with `*`, that are short for other options.
+    /// The program's own subcommand that this one is another name for, or `*` for the one with its name.
+    pub same_as: Option<String>,
+    /// Options, with a value after `=` or without, or operands by a pattern with `*`, that are short for other options.
     pub means: BTreeMap<String, String>,
     /// The uses of it, and of its subcommands, that auto mode stops.
     pub stops: Vec<Stop>,
@@ -145,13 +147,19 @@ pub enum Role {
     Include,
     /// A glob that a recursive program leaves out.
     Exclude,
-    /// Data, in which `@file`, `name=@file` or `name=<file` reads a file.
+    /// As `exclude`, for files alone.
+    ExcludeFile,
+    /// As `exclude`, for folders alone.
+    ExcludeFolder,
+    /// One of ripgrep's names for a kind of file, which limits it to those.
+    FileType,
+    /// Data, in which `@file`, `name@file`, `name=@file` or `name=<file` reads a file.
     Data,
     /// A git revision, `revision:path`, or a path.
     Revision,
     /// `name=value` for git's configuration, where the value may be a command.
     GitConfig,
-    /// `source:target` for a container.
+    /// `source:target`, or `source=...,target=...`, for a container.
     Volume,
     /// A format after `+`, or else a time to set the clock to.
     Date,
@@ -207,6 +215,12 @@ pub enum Trait {
     Packs,
     /// It writes into the folder that it works in.
     Unpacks,
+    /// It removes from its destination what the source doesn't have.
+    Mirrors,
+    /// What it writes are new, empty folders.
+    MakesFolders,
+    /// It prints a whole database.
+    ExportsData,
     /// Its file operands may be `host:path`.
     RemotePaths,
     /// It acts on the configuration of the git repository that it stands in.
@@ -298,8 +312,8 @@ impl Role {
     pub(crate) fn is_inert(self) -> bool {
         matches!(
             self,
-            Self::Flag | Self::Optional | Self::Text | Self::Pair | Self::Include | Self::Exclude
-        )
+            Self::Flag | Self::Optional | Self::Text | Self::Pair | Self::Include | Self::FileType
+        ) || matches!(self, Self::Exclude | Self::ExcludeFile | Self::ExcludeFolder)
     }
 }
 

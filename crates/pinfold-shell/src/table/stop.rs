@@ -35,6 +35,9 @@ pub struct Stop {
     /// The command names production.
     #[serde(default)]
     pub production: bool,
+    /// The command doesn't name a place for development or tests.
+    #[serde(default)]
+    pub unless_development: bool,
 }
 
 /// A kind of harm that is hard to undo or reaches beyond the project.
