@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pinfold_glob::{Case, Effect, NamePattern, PathPattern, PathSet};
 
-use crate::rules::{Cited, PathRules};
+use crate::rules::{Cited, PathRules, Rule};
 use crate::{Origin, Policy};
 
 const NAMES: &[&str] = &[
@@ -114,20 +114,21 @@ pub(crate) fn is_settings(path: &Path) -> bool {
             && is_named(path, "settings*.json"))
 }
 
+pub(crate) fn settings_guard() -> Rule {
+    Cited::new("the guard on settings and trust", Origin::whole("pinfold"))
+}
+
 /// The session's own settings and records, every project's settings, and the protected paths.
 pub(crate) fn guarded_below(policy: &Policy) -> [PathRules; 3] {
     let (places, root) = (&policy.places, Path::new("/"));
     let own = policy.settings_files.iter().chain([&places.state, &places.client_record]);
     let settings = PathPattern::under(root, "**/.claude/settings*.json", Case::Ignore);
     [
-        (
-            "the guard on settings and trust",
-            own.map(|path| (PathPattern::exact(path), Effect::Cover)).collect(),
-        ),
-        ("the guard on settings and trust", [(settings, Effect::Cover)].into_iter().collect()),
-        ("the list of protected paths", below(root)),
+        (settings_guard(), own.map(|path| (PathPattern::exact(path), Effect::Cover)).collect()),
+        (settings_guard(), [(settings, Effect::Cover)].into_iter().collect()),
+        (Cited::new("the list of protected paths", Origin::whole("pinfold")), below(root)),
     ]
-    .map(|(name, set)| PathRules::of(set, &Cited::new(name, Origin::whole("pinfold"))))
+    .map(|(rule, set)| PathRules::of(set, &rule))
 }
 
 /// What a confined command can't change below a working directory.

@@ -1,5 +1,7 @@
 //! Tests a run against the stops of its rows in the program table.
 
+use std::cell::LazyCell;
+
 use pinfold_glob::matches_stars;
 
 use crate::table::{self, Nature, Role, Stop, Trait};
@@ -28,16 +30,19 @@ pub fn stop_among(
     if is_rehearsal(run) {
         return None;
     }
-    let words = positional_words(run);
+    let words = LazyCell::new(|| positional_words(run));
+    let fold = |value: &crate::Value| {
+        value.text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    };
+    let texts = LazyCell::new(|| run.values().chain(&run.code).map(fold).collect::<Vec<_>>());
     let rows = run.reading.rows.iter().copied().enumerate().rev();
     let shared =
         run.reading.rows.iter().flat_map(|row| &row.shares).filter_map(|name| table::shared(name));
     let general =
         table::shared("any").filter(|_| run.nature != Nature::ReadOnly || run.words.is_empty());
     rows.chain(shared.chain(general).map(|row| (0, row))).find_map(|(depth, row)| {
-        let words = words.get(depth..).unwrap_or_default();
         row.stops.iter().find(|stop| {
-            holds(stop, run, words)
+            holds(stop, run, || words.get(depth..).unwrap_or_default(), || texts.as_slice())
                 && (!stop.production || names_production(runs, index))
                 && !(stop.unless_development && names(runs, index, DEVELOPMENT))
                 && counts(stop)
@@ -64,14 +69,16 @@ fn positional_words(run: &Run) -> Vec<(String, bool)> {
     subcommands.chain(operands).collect()
 }
 
-fn holds(stop: &Stop, run: &Run, words: &[(String, bool)]) -> bool {
-    let has_words = |phrases: &[String]| phrases.iter().any(|phrase| has_phrase(phrase, words));
+/// The words and the folded texts are made only if a stop gets as far as needing them.
+fn holds<'a>(
+    stop: &Stop,
+    run: &Run,
+    words: impl Fn() -> &'a [(String, bool)],
+    texts: impl Fn() -> &'a [String],
+) -> bool {
+    let has_words = |phrases: &[String]| phrases.iter().any(|phrase| has_phrase(phrase, words()));
     let has_text = |patterns: &[String]| {
-        let texts = run.values().chain(&run.code).filter(|_| !patterns.is_empty());
-        let mut folded = texts.map(|value| {
-            value.text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
-        });
-        folded.any(|text| patterns.iter().any(|pattern| matches_stars(pattern, &text)))
+        patterns.iter().any(|pattern| texts().iter().any(|text| matches_stars(pattern, text)))
     };
     (stop.words.is_empty() || has_words(&stop.words))
         && (stop.any.is_empty() || has_any(run, &stop.any))
@@ -101,26 +108,28 @@ fn has_phrase(phrase: &str, words: &[(String, bool)]) -> bool {
 }
 
 fn has_any(run: &Run, options: &str) -> bool {
-    options.split_whitespace().any(|wanted| {
-        let (name, pattern) =
-            wanted.split_once('=').map_or((wanted, None), |(name, pattern)| (name, Some(pattern)));
-        run.reading.options.iter().filter(|option| matches_stars(name, &option.name)).any(
-            |option| {
-                let following =
-                    || run.words.get(option.position + 1).filter(|_| option.role.is_none());
-                let value = option
-                    .value
-                    .as_ref()
-                    .or_else(following)
-                    .map(|value| value.text().to_lowercase());
-                pattern.is_none_or(|choices| {
-                    value.is_some_and(|value| {
-                        choices.split('|').any(|pattern| matches_stars(pattern, &value))
+    !run.reading.options.is_empty()
+        && options.split_ascii_whitespace().any(|wanted| {
+            let (name, pattern) = wanted
+                .split_once('=')
+                .map_or((wanted, None), |(name, pattern)| (name, Some(pattern)));
+            run.reading.options.iter().filter(|option| matches_stars(name, &option.name)).any(
+                |option| {
+                    let following =
+                        || run.words.get(option.position + 1).filter(|_| option.role.is_none());
+                    let value = option
+                        .value
+                        .as_ref()
+                        .or_else(following)
+                        .map(|value| value.text().to_lowercase());
+                    pattern.is_none_or(|choices| {
+                        value.is_some_and(|value| {
+                            choices.split('|').any(|pattern| matches_stars(pattern, &value))
+                        })
                     })
-                })
-            },
-        )
-    })
+                },
+            )
+        })
 }
 
 /// Whether the run, what starts it, or an earlier choice of target or folder names production.

@@ -162,7 +162,11 @@ impl Line<'_> {
         if file.access == Access::Remove && is_swept {
             return Some(Risk::DestroysFiles);
         }
-        self.policy.risk_of_change(file.access, path)
+        let makes_it = |made: &FileUse| made.access == Access::Write && made.path == file.path;
+        let is_own = file.access != Access::Write
+            && path.kind.is_none()
+            && self.runs.iter().flat_map(|run| &run.files).any(makes_it);
+        self.policy.risk_of_change(file.access, path).filter(|_| !is_own)
     }
 
     /// Other programs keep files at the top of a temp folder, so a wildcard there can take theirs.

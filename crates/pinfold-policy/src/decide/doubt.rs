@@ -163,7 +163,12 @@ impl Judge<'_> {
             && (self.is_settings(path, Access::Write)
                 || path.real.starts_with(&self.policy.places.state))
         {
-            self.note(Weight::Asks, subject, Cause::Settings, None);
+            self.note(
+                Weight::Asks,
+                subject,
+                Cause::Doubt,
+                Some(&crate::protected::settings_guard()),
+            );
         }
     }
 }

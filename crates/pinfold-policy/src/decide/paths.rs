@@ -93,8 +93,9 @@ impl<'a> Judge<'a> {
             self.note(Weight::Denied, subject, Cause::Records, None);
         }
 
-        let is_own = self.ownership(path, access) != Ownership::Other;
         let fence = if access.changes() { &policy.write_fence } else { &policy.read_fence };
+        let is_own = (fence.is_some() || access.changes())
+            && self.ownership(path, access) != Ownership::Other;
         if let Some(fence) = fence.as_ref().filter(|_| !is_own && !self.is_within_fence(file)) {
             let weight = if access == Access::Mention { Weight::Asks } else { Weight::Denied };
             self.note(weight, subject, Cause::Fence, Some(fence));

@@ -18,9 +18,12 @@ pub(crate) struct CommandPattern {
     fixed_length: usize,
     /// The program that it starts with, by its main name, unless that holds a wildcard.
     program: Option<String>,
+    is_exact: bool,
     /// It holds an operator or starts with a wildcard, so it may match across commands.
     spans_commands: bool,
     words: OnceLock<Option<Vec<String>>>,
+    /// The subcommands that it names, which rule most commands out cheaply.
+    subcommands: OnceLock<Vec<&'static str>>,
     /// The commands of a pipeline such as `curl * | sh`, if it is one.
     stages: Vec<Self>,
 }
@@ -134,8 +137,10 @@ impl CommandPattern {
             fixed_length: text.split('*').next().unwrap_or_default().trim_end().len(),
             program: (!first.contains('*') && !first.is_empty())
                 .then(|| table::main_name(first).to_owned()),
+            is_exact: !text.contains('*'),
             spans_commands: text.starts_with('*') || text.contains(['|', ';', '&', '<', '>', '\n']),
             words: OnceLock::new(),
+            subcommands: OnceLock::new(),
             stages: if is_pipeline {
                 text.split('|').map(|stage| Self::new(stage.trim())).collect()
             } else {
@@ -160,12 +165,15 @@ impl CommandPattern {
     }
 
     pub fn is_exact(&self) -> bool {
-        !self.text.contains('*')
+        self.is_exact
     }
 
     /// `ls *` matches a bare `ls` too, if that is its only wildcard.
     pub fn matches_text(&self, text: &str) -> bool {
-        text.as_bytes().get(..self.fixed_length) == self.text.as_bytes().get(..self.fixed_length)
+        let (given, last) = (text.as_bytes(), self.fixed_length.wrapping_sub(1));
+        // One byte rules out most texts, and costs no call.
+        given.get(last) == self.text.as_bytes().get(last)
+            && given.get(..self.fixed_length) == self.text.as_bytes().get(..self.fixed_length)
             && (matches_stars(&self.text, text)
                 || (text.len() == self.fixed_length
                     && self.text.get(self.fixed_length..) == Some(" *")))
@@ -173,13 +181,10 @@ impl CommandPattern {
 
     /// Whether an exact rule has just these words, however either side quotes them.
     pub fn has_words(&self, words: &[Arg]) -> bool {
-        let starts_alike =
-            words.first().is_some_and(|program| self.text.starts_with(program.text()));
-        let is_literal = || {
-            self.is_exact()
-                && !self.text.contains(['~', '{', '?', '['])
-                && self.text.trim() == self.text
-        };
+        let starts_alike = self.is_exact()
+            && words.first().is_some_and(|program| self.text.starts_with(program.text()));
+        let is_literal =
+            || !self.text.contains(['~', '{', '?', '[']) && self.text.trim() == self.text;
         starts_alike
             && is_literal()
             && self
@@ -215,7 +220,11 @@ impl CommandPattern {
             return last.restricts(index, spellings, context) && is_fed_by(earlier, run, context);
         }
         self.program.as_deref() == Some(&run.reading.program)
-            && self.words().is_some_and(|words| Meaning::of(words).matches(index, context))
+            && self.words().is_some_and(|words| {
+                let own = self.subcommands.get_or_init(|| Meaning::of(words).into_subcommands());
+                run.reading.subcommands.starts_with(own)
+                    && Meaning::of(words).matches(index, context)
+            })
     }
 
     /// Whether the rule's fixed words all appear, in order, among the words of text that can't be analysed.

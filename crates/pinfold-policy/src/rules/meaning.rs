@@ -54,6 +54,10 @@ impl Meaning {
         Self { reading: Reading::of(&words), words, is_open: stem.is_some() }
     }
 
+    pub fn into_subcommands(self) -> Vec<&'static str> {
+        self.reading.subcommands
+    }
+
     /// Whether the rule and the run name the same subcommands, as far as both go.
     pub fn shares_subcommands(&self, run: &Run) -> bool {
         self.reading
