@@ -21,7 +21,7 @@ use std::net::TcpListener;
 pub use entry::enter;
 pub use error::Error;
 pub use exit::Exit;
-pub use plan::Plan;
+pub use plan::{Cache, Plan};
 
 /// A sandbox that is getting ready on another processor, while its caller works out the plan.
 pub struct Sandbox {

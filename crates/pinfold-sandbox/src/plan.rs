@@ -34,6 +34,30 @@ pub struct Plan {
     pub checkouts: Vec<PathBuf>,
     /// Variables that the command can't see, not even through `/proc`.
     pub removed_variables: Vec<OsString>,
+    /// Caches that the command may write to, though the host's copies never change.
+    pub caches: Vec<Cache>,
+    /// A hidden folder of this project's own, which keeps what is written to `caches`, and what
+    /// a search of its files found. It is made when it is needed.
+    #[serde(with = "raw_paths")]
+    pub store: Option<PathBuf>,
+    /// The host's Unix sockets that may be connected to.
+    #[serde(with = "raw_paths")]
+    pub sockets: Vec<PathBuf>,
+    /// Read-only git configuration files, in which git may still save harmless keys.
+    #[serde(with = "raw_paths")]
+    pub git_configs: Vec<PathBuf>,
+    /// Refused reads and removals are reported too, which slows every `open`.
+    pub reports_all: bool,
     /// Works as on a kernel whose Landlock ABI is at most this, to prove that the promises hold there.
     pub landlock_abi_limit: Option<u32>,
+}
+
+/// A folder in which a tool keeps what it downloads or builds.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Cache {
+    /// Where it is on the host, if it exists at all.
+    #[serde(with = "raw_paths")]
+    pub folder: PathBuf,
+    /// The variables that send the tool to another folder, where no layer can be put over this one.
+    pub variables: Vec<String>,
 }

@@ -37,6 +37,18 @@ impl<T: Paths> Paths for Vec<T> {
     }
 }
 
+impl<T: Paths> Paths for Option<T> {
+    type Raw = Option<T::Raw>;
+
+    fn to_raw(&self) -> Self::Raw {
+        self.as_ref().map(T::to_raw)
+    }
+
+    fn from_raw(raw: Self::Raw) -> Self {
+        raw.map(T::from_raw)
+    }
+}
+
 pub fn serialize<T: Paths, S: Serializer>(paths: &T, to: S) -> Result<S::Ok, S::Error> {
     paths.to_raw().serialize(to)
 }
