@@ -15,6 +15,10 @@ pub const WORD: char = '\u{F8F1}';
 /// Stands for digits.
 pub const NUMBER: char = '\u{F8F2}';
 
+/// These enclose output that may not be printed. It stays in sight, for the restrictions.
+const DOUBT_OPENS: &str = "\u{F8F0}\u{F8F0}\n";
+const DOUBT_CLOSES: &str = "\n\u{F8F0}\u{F8F0}";
+
 /// Whether `char` stands for text that could name anything.
 pub fn is_unknown(char: char) -> bool {
     char == ANY || char == WORD
@@ -99,6 +103,30 @@ impl Value {
         }
     }
 
+    /// Marks the text from byte `start` on as something that may be there only in part, or not at all.
+    pub(crate) fn doubt_from(&mut self, start: usize) {
+        let Some(tail) = self.text.get(start..).filter(|tail| !tail.is_empty()) else { return };
+        self.detail = None;
+        let is_doubted = tail.starts_with(DOUBT_OPENS) && tail.ends_with(DOUBT_CLOSES);
+        if !is_doubted && tail.contains(|char| char != ANY) {
+            self.text.insert_str(start, DOUBT_OPENS);
+            self.text.push_str(DOUBT_CLOSES);
+        }
+    }
+
+    /// Makes doubted text unknown, for where it would become part of a single word.
+    pub(crate) fn drop_doubted(&mut self) {
+        let span = self.text.find(DOUBT_OPENS).zip(self.text.rfind(DOUBT_CLOSES));
+        if let Some((start, end)) = span.filter(|(start, end)| start < end) {
+            self.text.replace_range(start..end + DOUBT_CLOSES.len(), &ANY.to_string());
+        }
+    }
+
+    /// The text, if all of it is known, down to the digits.
+    pub(crate) fn exact(&self) -> Option<&str> {
+        self.known().filter(|text| !text.contains(NUMBER))
+    }
+
     pub(crate) fn add_sources(&mut self, other: &Self) {
         for name in &other.variables {
             if !self.variables.contains(name) {
@@ -163,7 +191,9 @@ impl Arg {
     pub fn may_hide_option(&self) -> bool {
         let text = self.text();
         let option_name = text.strip_prefix('-').and_then(|rest| rest.split('=').next());
-        text.starts_with(ANY)
+        // A program that prints a word prints none when it fails.
+        text.trim_start_matches(WORD).starts_with(ANY)
+            || (text.starts_with(WORD) && text.trim_start_matches(WORD).starts_with('-'))
             || option_name.is_some_and(|name| name.contains(is_unknown))
             || (self.splits && self.value.names().is_none())
     }

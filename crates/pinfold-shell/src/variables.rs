@@ -13,6 +13,10 @@ const NEVER_SECRET: &str = "BASH BASH_SOURCE BASH_VERSION CARGO_HOME CLAUDE_PROJ
 const NUMERIC: &str =
     "! # $ ? BASHPID EPOCHSECONDS EUID LINENO PIPESTATUS PPID RANDOM SECONDS SHLVL UID";
 
+/// The shell rewrites these or refuses to assign them, as it does the numeric ones and `BASH*`.
+const SET_BY_SHELL: &str =
+    "_ DIRSTACK EPOCHREALTIME FUNCNAME GROUPS HISTCMD OPTIND SHELLOPTS SRANDOM";
+
 /// The shell, or programs that inherit them already, act on these without an `export`.
 const STEERING: &str = "CDPATH EDITOR ENV EXECIGNORE FCEDIT FPATH GLOBIGNORE HISTFILE HOME IFS MANPAGER \
     OLDPWD OPTIND PAGER PATH POSIXLY_CORRECT PROMPT_COMMAND PS0 PS1 PS2 PS4 PWD RANDOM SHELL SHELLOPTS \
@@ -41,6 +45,10 @@ pub(crate) fn may_be_secret(name: &str) -> bool {
 
 pub(crate) fn is_numeric(name: &str) -> bool {
     lists(NUMERIC, name)
+}
+
+pub(crate) fn is_set_by_shell(name: &str) -> bool {
+    (is_name(name) && is_numeric(name)) || lists(SET_BY_SHELL, name) || name.starts_with("BASH")
 }
 
 pub(crate) fn steers_programs(name: &str) -> bool {

@@ -122,6 +122,7 @@ fn harmless_control_flow_stays_read_only() {
         "for i in {1..1000}; do echo $((i * 2)); done",
         "n=$(wc -l < README.md); echo $((n + 1))",
         "find src -name '*.js' | while IFS= read -r f; do wc -l \"$f\"; done",
+        "while read -r line; do echo \"$line\"; done < README.md",
         "[ -n \"$API_TOKEN\" ] && echo set",
         "git log \"$(git rev-parse HEAD)\"",
     ] {
@@ -143,4 +144,77 @@ fn explosions_stop_at_a_named_limit() {
     for script in [loops, doubling, nesting, "echo ".to_owned() + &"{a,b}".repeat(30)] {
         assert!(support::effects(&script).limit.is_some(), "{script}");
     }
+}
+
+#[test]
+fn a_value_that_bash_would_not_hold_is_not_trusted() {
+    for script in [
+        "_=ls; echo sh; $_ hi.sh",
+        "PIPESTATUS=ls; $PIPESTATUS hi.sh",
+        "$(echo sh hi.sh {x}>/dev/null) ls",
+        "true {PATH}>/dev/null; ls",
+        "$(printf sh; exit; printf a256sum) hi.sh",
+        "$(set -e; printf sh; false; printf a256sum) hi.sh",
+        "$(printf sh; : ${x:?}; printf a256sum) hi.sh",
+        "$(false && echo ls; echo sh) hi.sh",
+        "$(echo ls >&2; echo sh) hi.sh",
+        "$(echo tr; cat /dev/null)uncate -s0 x",
+        "echo 'ls sh' | { read -n3; $(cat) hi.sh; }",
+        "a=(x ls); unset a; ${a[1]} sh hi.sh",
+        "c=sh; declare -z c=ls; $c hi.sh",
+        "a=(1 'x[$(make)]'); ((a[1]))",
+        "a=(0 1 2 3 4 5 6 7 sh 9 ls); ${a[010]} hi.sh",
+        "echo(){ $c hi.sh; }; c=true; echo; unset -v echo; c=sh; echo",
+        "for v in A B; do [ -n \"${!v}\" ]; done",
+        "git log $(git describe)--output=x",
+    ] {
+        assert_ne!(strictest(script), Nature::ReadOnly, "{script}");
+    }
+    assert!(
+        !files("cat $(printf .env; printf .example <nope)")
+            .contains(&"read .env.example".to_owned())
+    );
+}
+
+#[test]
+fn a_value_is_followed_through_arrays_defaults_and_edits() {
+    for script in [
+        "a=(README.md .env); declare a=README.md; cat \"${a[@]}\"",
+        "a=(README.md .env); for a in README.md; do cat \"${a[@]}\"; done",
+        "a=(README.md .env); read a <<< README.md; cat \"${a[@]}\"",
+        "cat $(dirname .env/.)",
+        "cat $(basename src/.)env",
+        "cat \"${F:-.env}\"",
+        "f=${F:-${G:-.env}}; cat $f",
+        ": ${F:=.env}; cat $F",
+        "cat .env$!",
+        "f=x:~; cat ${f#x:}/project/.env",
+        "read f <<< .env; cat $f",
+        "IFS=: read a f <<< x:.env; cat $f",
+        "echo .env | while read f; do cat \"$f\"; done",
+        "f=x.envy; cat ${f:1:4}",
+        "f=.ENV; cat ${f,,}",
+        "f=.e12v; cat ${f/[0-9]?/n}",
+        "f=.env.bak; s=.bak; cat \"${f%\"$s\"}\"",
+    ] {
+        assert!(files(script).contains(&"read .env".to_owned()), "{script}: {:?}", files(script));
+    }
+    assert!(commands("rm -rf \"${D:-$HOME}\"").contains(&"rm -rf /home/dev".to_owned()));
+    assert_eq!(commands("x=push; git ${x:0}"), ["git push"]);
+}
+
+#[test]
+fn counting_and_revision_ranges_stay_read_only() {
+    for script in [
+        "for i in $(seq 1 3); do echo $((i*2)); done",
+        "n=$(wc -l < README.md); for i in $(seq 1 $n); do echo $((i*2)); done",
+        "awk '/filesystem/ {print $1}' README.md",
+        "git diff $(git rev-parse HEAD)..HEAD --stat",
+        "git log \"$(git describe --tags)\"..HEAD",
+    ] {
+        assert_eq!(strictest(script), Nature::ReadOnly, "{script}");
+    }
+    assert!(
+        files("awk '{print > \"yarn.lock\"}' README.md").contains(&"write yarn.lock".to_owned())
+    );
 }

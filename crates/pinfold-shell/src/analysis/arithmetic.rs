@@ -5,7 +5,7 @@ use super::Analyser;
 use super::world::World;
 use crate::syntax::Word;
 use crate::table::Nature;
-use crate::{NUMBER, Value, is_unknown, variables};
+use crate::{ANY, NUMBER, Value, is_unknown, variables};
 
 const COMPARISONS: &[&str] = &["-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
 
@@ -37,12 +37,23 @@ impl Analyser<'_> {
             let is_only_set = rest.strip_prefix('=').is_some_and(is_given_number)
                 && !expression.contains(['?', '&', '|']);
             let is_plain_target = rest.starts_with('=') && !rest.starts_with("==");
-            let holds_number =
-                variables::is_name(name) && is_number(&self.scalar(name, world).text);
+            let is_indexed = rest.starts_with('[');
+            let old = self.scalar(name, world);
+            let items = world.variable(name).map_or(&[][..], |variable| &variable.items);
+            let holds_number = variables::is_name(name)
+                && is_number(&old.text)
+                && (!is_indexed || items.iter().all(|item| is_number(&item.text)));
+            // An error earlier in the expression leaves the old text in place.
+            let is_only_set = is_only_set && (holds_number || old.text == ANY.to_string());
             is_plain &= holds_number || is_plain_target;
             if is_only_set || (assigns && holds_number && world.variable(name).is_some()) {
                 self.check_assignment(name, false, world);
-                world.set(name, vec![NUMBER.into()]);
+                if is_indexed {
+                    world.blur(name);
+                    world.variable_mut(name).is_array = true;
+                } else {
+                    world.set_scalar(name, NUMBER.into());
+                }
             } else if is_plain_target {
                 self.check_assignment(name, false, world);
                 world.blur(name);
@@ -78,6 +89,19 @@ impl Analyser<'_> {
             }
         }
     }
+}
+
+/// The value of an expression that is just a number, or a variable that holds one.
+pub(super) fn integer(expression: &str, world: &World) -> Option<i64> {
+    let text =
+        match world.variable(expression.trim()).filter(|_| variables::is_name(expression.trim())) {
+            Some(variable) => variable.items.first()?.text.trim(),
+            None => expression.trim(),
+        };
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let radix = if digits.starts_with('0') { 8 } else { 10 };
+    let digits = Some(digits).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+    Some(sign * i64::from_str_radix(digits, radix).ok()?)
 }
 
 fn is_number(text: &str) -> bool {

@@ -11,10 +11,21 @@ use crate::{ANY, Access, Arg, Reading, Value, normalise, variables};
 pub(super) const DECLARING: &[&str] = &["declare", "export", "local", "readonly", "typeset"];
 const HARMLESS_SHELL_OPTIONS: &[&str] =
     &["errexit", "errtrace", "nounset", "pipefail", "verbose", "xtrace"];
+/// `read` is followed for this many of the lines that it may get, besides an unknown one.
+const MOST_LINES: usize = 8;
 
 /// Words as the items of an array.
 pub(super) fn items(args: &[Arg]) -> Vec<Value> {
-    args.iter().map(|arg| arg.value.clone()).collect()
+    let pieces = |arg: &Arg| match arg.text().split_once(ANY) {
+        // The first of the words that it splits into needn't end as it does.
+        Some((start, end)) if arg.splits && !end.chars().all(crate::is_unknown) => {
+            [format!("{start}{ANY}"), format!("{ANY}{end}")]
+                .map(|text| arg.value.derive(text))
+                .into()
+        }
+        _ => vec![arg.value.clone()],
+    };
+    args.iter().flat_map(pieces).collect()
 }
 
 /// A builtin's call, already recorded as the run at `index`.
@@ -52,7 +63,7 @@ impl Analyser<'_> {
             }
             "break" | "continue" | "return" => self.jumps.push(world.clone()),
             name if DECLARING.contains(&name) => self.declare(call, &mut world),
-            "read" | "mapfile" | "getopts" => self.read(call, &mut world),
+            "read" | "mapfile" | "getopts" => return self.read(call, world),
             "printf" | "wait" => {
                 if let Some(name) = call.option_value("-v").or(call.option_value("-p")) {
                     self.set_unknown(
@@ -62,12 +73,7 @@ impl Analyser<'_> {
                     );
                 }
             }
-            "unset" => {
-                for name in call.operands() {
-                    self.set_unknown(name.text(), ANY.into(), &mut world);
-                    world.functions.retain(|function| function.name != name.text());
-                }
-            }
+            "unset" => return self.unset(call, world),
             "let" => arguments.iter().for_each(|arg| self.evaluate(arg.text(), "let", &mut world)),
             "set" => self.set(call.index, arguments, &mut world),
             "shift" => {
@@ -109,6 +115,34 @@ impl Analyser<'_> {
             _ => {}
         }
         vec![world.with_status(Status::Either)]
+    }
+
+    fn unset(&mut self, call: &Builtin, mut world: World) -> Vec<World> {
+        let has_only = |name: &str| {
+            call.reading.has_option(name)
+                && call.reading.options.iter().all(|option| option.name == name)
+        };
+        let names = call.operands();
+        for name in &names {
+            self.check_assignment(name.text(), false, &world);
+            if call.reading.options.is_empty() || has_only("-v") {
+                world.set(name.text(), vec![ANY.into()]);
+            } else {
+                world.blur(name.text());
+            }
+        }
+        world.status = Status::Either;
+        // With no option, a function goes only if no variable has its name.
+        let mut worlds = vec![world];
+        for name in names.iter().filter(|_| !has_only("-v")) {
+            let kept = if has_only("-f") { Vec::new() } else { worlds.clone() };
+            for world in &mut worlds {
+                world.functions.retain(|function| function.name != name.text());
+            }
+            worlds.extend(kept);
+            self.merge(&mut worlds);
+        }
+        worlds
     }
 
     fn change_directory(&mut self, call: &Builtin, mut world: World) -> Vec<World> {
@@ -183,6 +217,11 @@ impl Analyser<'_> {
             );
         }
         let exports = program == "export" || has_any("-x");
+        // An option that bash rejects assigns nothing, and most others change what is assigned.
+        let is_plain = call.reading.options.iter().all(|option| {
+            ["-a", "-r", "-x"].contains(&option.name.as_ref())
+                && !["export", "readonly"].contains(&program)
+        });
         for operand in operands {
             let (name, text) = operand
                 .text()
@@ -196,17 +235,19 @@ impl Analyser<'_> {
             if is_array && text.is_some_and(|text| text.contains(['$', '`'])) {
                 self.raise(call.index, Nature::Unknown, "an array given as text may run a command");
             }
+            let was_array = world.variable(name).is_some_and(|old| old.is_array);
             if let Some(text) = text {
                 let value = operand.value.derive(text);
                 self.follow_command_variable(name, &value, world);
-                world.set(name, vec![value]);
+                world.set_scalar(name, value);
             }
             let is_local =
                 !self.active_functions.is_empty() && program != "export" && program != "readonly";
             // `local` fails outside a function, and gives an empty variable inside one.
             if appends
                 || is_array
-                || has_any("-l -u -c -n -i")
+                || !is_plain
+                || (is_local && was_array)
                 || (is_local && text.is_none())
                 || (program == "local" && !is_local)
             {
@@ -215,13 +256,15 @@ impl Analyser<'_> {
             if is_local {
                 self.locals.push(name.to_owned());
             }
+            world.stops_on_error |= program == "readonly" || has_any("-r");
             let variable = world.variable_mut(name);
+            variable.is_array |= is_array || has_any("-a -A");
             variable.exported = (variable.exported || exports) && !has_any("-n");
-            variable.has_attribute |= program == "readonly" || has_any("-r -l -u -c -n -i");
+            variable.has_attribute |= program == "readonly" || has_any("-r -l -u -c -n -i -A");
         }
     }
 
-    fn read(&mut self, call: &Builtin, world: &mut World) {
+    fn read(&mut self, call: &Builtin, mut world: World) -> Vec<World> {
         let mut names: Vec<&str> =
             call.operands().into_iter().chain(call.option_value("-a")).map(Arg::text).collect();
         let takes_whole_line = names.len() == 1
@@ -238,14 +281,62 @@ impl Analyser<'_> {
             }
             _ => names.extend(["REPLY", "MAPFILE"]),
         }
+        world.status = Status::Either;
+        let mut worlds = self.read_lines(call, &world);
+        // With some options nothing may be assigned, which leaves a secret where it was.
+        let is_sure = call.reading.options.iter().all(|option| {
+            ["-a", "-d", "-p", "-r", "-s"].contains(&option.name.as_ref())
+                || (call.reading.program == "mapfile" && option.name == "-t")
+        });
+        let fills_array = call.reading.program == "mapfile" || call.reading.has_option("-a");
         for name in names {
-            self.set_unknown(name, value.clone(), world);
+            self.check_assignment(name, false, &world);
+            if !is_sure {
+                world.variable_mut(name).items.push(value.clone());
+                world.blur(name);
+            } else if fills_array {
+                world.set(name, vec![value.clone()]);
+            } else {
+                world.set_scalar(name, value.clone());
+            }
+            world.variable_mut(name).is_array |= fills_array;
         }
+        if worlds.is_empty() || self.input.exact().is_none() {
+            worlds.push(world);
+        }
+        worlds
+    }
+
+    /// The worlds in which a plain `read` has taken a known line. Of shared input it may get any.
+    fn read_lines(&self, call: &Builtin, world: &World) -> Vec<World> {
+        let mut names: Vec<&str> = call.operands().into_iter().map(Arg::text).collect();
+        let separators =
+            if names.is_empty() { Some(String::new()) } else { self.separators(world) };
+        let is_plain = call.reading.program == "read"
+            && call.reading.options.iter().all(|option| option.name == "-r")
+            && names.iter().all(|name| variables::is_name(name));
+        let Some(separators) = separators.filter(|_| is_plain) else { return Vec::new() };
+        if names.is_empty() {
+            names.push("REPLY");
+        }
+        let is_exact = self.input.exact().is_some();
+        let lines = self.input.text.split_terminator('\n');
+        let lines = lines.filter(|line| is_exact || !(line.is_empty() || line.contains(ANY)));
+        let read = |line: &str| {
+            let line =
+                Some(line).filter(|line| call.reading.has_option("-r") || !line.contains('\\'))?;
+            let mut world = world.clone();
+            for (name, text) in names.iter().zip(read_fields(line, &separators, names.len())) {
+                world.set_scalar(name, self.input.derive(text));
+            }
+            Some(world)
+        };
+        lines.take(if is_exact { 1 } else { MOST_LINES }).filter_map(read).collect()
     }
 
     fn set_unknown(&mut self, name: &str, value: Value, world: &mut World) {
         self.check_assignment(name, false, world);
-        world.set(name, vec![value]);
+        world.set_scalar(name, value);
     }
 
     fn set(&mut self, index: usize, mut arguments: &[Arg], world: &mut World) {
@@ -259,6 +350,10 @@ impl Analyser<'_> {
                 break;
             };
             arguments = rest;
+            world.stops_on_error = true;
+            if letters.is_empty() && !rest.is_empty() {
+                world.set(ARGUMENTS, vec![Value::joined(&items(rest), "").derive(ANY)]);
+            }
             for letter in letters.chars() {
                 is_harmless &= match letter {
                     'o' => arguments
@@ -276,4 +371,19 @@ impl Analyser<'_> {
             );
         }
     }
+}
+
+/// Splits a line among `count` variables as `read` does: the last takes all that is left.
+fn read_fields<'a>(line: &'a str, separators: &str, count: usize) -> Vec<&'a str> {
+    let is_separator = |char| separators.contains(char);
+    let is_blank = |char| is_separator(char) && matches!(char, ' ' | '\t');
+    let mut rest = line.trim_matches(is_blank);
+    let field = |position: usize| {
+        let (field, after) = rest.split_at(rest.find(is_separator).unwrap_or(rest.len()));
+        let after = after.trim_start_matches(is_blank);
+        let after = after.strip_prefix(is_separator).unwrap_or(after).trim_start_matches(is_blank);
+        let all = std::mem::replace(&mut rest, after);
+        if position == count && !after.is_empty() { all } else { field }
+    };
+    (1..=count).map(field).collect()
 }

@@ -4,18 +4,21 @@ use std::mem::{replace, take};
 use std::rc::Rc;
 
 use super::Analyser;
+use super::simple::words_of;
 use super::world::{self, ARGUMENTS, Function, Status, World};
 use crate::syntax::{
-    self, CaseArm, Command, CommandKind, Connector, Pipeline, Statement, SyntaxError, Word,
+    self, CaseArm, Command, CommandKind, Connector, Part, Pipeline, Statement, SyntaxError, Word,
 };
 use crate::table::Nature;
 use crate::value::Detail;
-use crate::{ANY, Access, Arg, Value};
+use crate::{ANY, Access, Arg, NUMBER, Value, WORD, is_unknown};
 
 /// A loop over more files than this is followed once, for all of them together.
 const MOST_FILES_ONE_BY_ONE: usize = 32;
 /// A loop is followed this many times before what keeps changing in it becomes unknown.
 const EXACT_PASSES: usize = 3;
+/// The shell may not get to the command after one of these.
+const LEAVING: &[&str] = &["break", "continue", "exit", "let", "return", "shift"];
 
 impl Analyser<'_> {
     /// Parses and follows shell text.
@@ -36,16 +39,59 @@ impl Analyser<'_> {
 
     /// Returns the worlds that reach the script's end.
     pub(super) fn script(&mut self, script: &[Statement], mut worlds: Vec<World>) -> Vec<World> {
-        let mut has_exited = false;
-        for statement in script {
+        let (mut has_exited, mut doubted_from) = (false, None);
+        for (index, statement) in script.iter().enumerate() {
+            let (runs, printed) = (self.effects.runs.len(), self.output.text.len());
             let after = self.statement(statement, worlds.clone());
+            if statement.background {
+                doubted_from.get_or_insert(printed);
+            } else if doubted_from.is_none()
+                && index + 1 < script.len()
+                && self.may_leave(statement, runs, &after)
+            {
+                doubted_from = Some(self.output.text.len());
+            }
             // What stands after an `exit` is still followed: a deny holds wherever its text is.
             has_exited |= after.is_empty();
             if !after.is_empty() {
                 worlds = after;
             }
         }
+        doubted_from.into_iter().for_each(|start| self.output.doubt_from(start));
         if has_exited { Vec::new() } else { worlds }
+    }
+
+    /// Whether the shell may not go on after a statement, whose runs start at `first_run`.
+    fn may_leave(&self, statement: &Statement, first_run: usize, after: &[World]) -> bool {
+        let pipelines = statement.rest.iter().map(|(_, pipeline)| pipeline);
+        let mut commands = pipelines.chain([&statement.first]).flat_map(|each| &each.commands);
+        let is_function = |name: &str| {
+            after.iter().flat_map(|world| &world.functions).any(|function| function.name == name)
+        };
+        let Some(world) = after.first() else { return true };
+        after.iter().any(|world| world.stops_on_error)
+            || commands.any(|command| {
+                !matches!(command.kind, CommandKind::Simple(..))
+                    || words_of(command).any(|word| self.may_fail(word, world))
+            })
+            || self.effects.runs.iter().skip(first_run).any(|run| {
+                let program = run.words.first().map_or("", Arg::text);
+                run.nature != Nature::ReadOnly || LEAVING.contains(&program) || is_function(program)
+            })
+    }
+
+    /// Follows something that may not happen, or may happen in another process.
+    pub(super) fn perhaps<T>(
+        &mut self,
+        world: &mut World,
+        follow: impl FnOnce(&mut Self, &mut World) -> T,
+    ) -> T {
+        let before = world.clone();
+        let result = follow(self, world);
+        if !world.is_same(&before) {
+            world.widen(&before);
+        }
+        result
     }
 
     /// Follows something whose changes to the shell are dropped, and returns what it prints.
@@ -79,13 +125,11 @@ impl Analyser<'_> {
     ) -> Vec<World> {
         let (printed, is_reached) = (self.output.text.len(), !taken.is_empty());
         let worlds = follow(self, if is_reached { taken } else { fallback.to_vec() });
-        if self.output.text.len() != printed {
-            self.output.push_str(&ANY.to_string());
-        }
+        self.output.doubt_from(printed);
         if is_reached { worlds } else { Vec::new() }
     }
 
-    fn merge(&mut self, worlds: &mut Vec<World>) {
+    pub(super) fn merge(&mut self, worlds: &mut Vec<World>) {
         if !world::merge(worlds) {
             let text = self.place.text.clone();
             self.record_step(
@@ -115,8 +159,8 @@ impl Analyser<'_> {
                 }
             }
         }
-        if is_uncertain && self.output.text.len() != printed {
-            self.output.push_str(&ANY.to_string());
+        if is_uncertain {
+            self.output.doubt_from(printed);
         }
         if pipeline.negated {
             after.iter_mut().for_each(|world| world.status = world.status.opposite());
@@ -126,6 +170,40 @@ impl Analyser<'_> {
     }
 
     pub(super) fn command(&mut self, command: &Command, world: World) -> Vec<World> {
+        let mut worlds = self.with_defaults(command, &world);
+        let may_fail = words_of(command).any(|word| self.may_fail(word, &world));
+        let printed = self.output.text.len();
+        worlds.extend(self.command_as_is(command, world));
+        if may_fail {
+            self.output.doubt_from(printed);
+        }
+        worlds
+    }
+
+    /// Follows the command with the unknown variables that it gives defaults for left unset.
+    fn with_defaults(&mut self, command: &Command, world: &World) -> Vec<World> {
+        let mut names = Vec::new();
+        words_of(command).for_each(|word| self.find_defaulted(word, world, &mut names));
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let mut unset = world.clone();
+        names.iter().for_each(|name| unset.variable_mut(name).items.clear());
+        // The pass with unknown values covers what this one prints.
+        let output = take(&mut self.output);
+        let mut worlds = self.command_as_is(command, unset.clone());
+        self.output = output;
+        for after in &mut worlds {
+            for name in &names {
+                if after.variable(name) == unset.variable(name) {
+                    after.restore(name, world);
+                }
+            }
+        }
+        worlds
+    }
+
+    fn command_as_is(&mut self, command: &Command, world: World) -> Vec<World> {
         self.deeper(|this| match &command.kind {
             CommandKind::Simple(assignments, words) => {
                 this.simple(command, assignments, words, world)
@@ -176,10 +254,20 @@ impl Analyser<'_> {
                 let output = self.captured(|this| drop(this.script(script, vec![world.clone()])));
                 self.output.append(&output);
             }
-            CommandKind::Coprocess(command) => {
-                drop(self.captured(|this| drop(this.command(command, world.clone()))))
+            CommandKind::Coprocess(inner) => {
+                drop(self.captured(|this| drop(this.command(inner, world.clone()))));
+                let head = self.place.text.get(command.span.start..inner.span.start);
+                let head = head.unwrap_or_default().replace("\\\n", "");
+                let name = head.split_whitespace().nth(1).unwrap_or("COPROC");
+                for name in [name, &format!("{name}_PID")] {
+                    self.check_assignment(name, false, &world);
+                    world.blur(name);
+                    world.variable_mut(name).is_array = true;
+                }
             }
-            CommandKind::Test(words) => self.test(words, &mut world),
+            CommandKind::Test(words) => {
+                self.perhaps(&mut world, |this, world| this.test(words, world))
+            }
             CommandKind::Arithmetic(expression) => drop(self.arithmetic(expression, &mut world)),
             CommandKind::Function(name, body) => {
                 let function = Rc::new(Function {
@@ -197,11 +285,7 @@ impl Analyser<'_> {
 
     /// Several commands may now each take part of the input, so what any one gets isn't known.
     pub(super) fn share_input(&mut self) {
-        if !self.input.text.is_empty() && !self.input.text.ends_with(ANY)
-            || self.input.detail.is_some()
-        {
-            self.input.push_str(&format!("\n{ANY}"));
-        }
+        self.input.doubt_from(0);
     }
 
     fn conditional(
@@ -226,9 +310,11 @@ impl Analyser<'_> {
 
     fn case(&mut self, subject: &Word, arms: &[CaseArm], mut world: World) -> Vec<World> {
         self.value(subject, &mut world);
-        let (mut after, mut falling) = (vec![world.clone()], Vec::new());
+        let (mut after, mut falling) = (Vec::new(), Vec::new());
         for arm in arms {
-            arm.patterns.iter().for_each(|pattern| drop(self.value(pattern, &mut world)));
+            for pattern in &arm.patterns {
+                self.perhaps(&mut world, |this, world| this.value(pattern, world));
+            }
             let taken = [std::slice::from_ref(&world), &falling].concat();
             let worlds = self.branch(taken, &[], |this, worlds| this.script(&arm.body, worlds));
             if arm.falls_through {
@@ -238,6 +324,7 @@ impl Analyser<'_> {
             after.extend(worlds);
             self.merge(&mut after);
         }
+        after.push(world);
         either(after)
     }
 
@@ -251,11 +338,17 @@ impl Analyser<'_> {
     ) -> Vec<World> {
         let mut args = Vec::new();
         match words {
-            Some(words) => words.iter().for_each(|word| self.fields(word, &mut world, &mut args)),
+            Some(words) => {
+                words.iter().for_each(|word| self.loop_word(word, &mut world, &mut args))
+            }
             None => args.push(Arg { splits: true, ..Value::from(ANY).into() }),
         }
         if let (None, Some(given)) = (words, world.variable(ARGUMENTS)) {
-            args = given.items.iter().cloned().map(Arg::from).collect();
+            let item = |item: &Value| Arg {
+                splits: item.text.contains(is_unknown),
+                ..item.clone().into()
+            };
+            args = given.items.iter().map(item).collect();
         }
         if args.len() > MOST_FILES_ONE_BY_ONE && args.iter().all(|arg| arg.pattern.is_some()) {
             let files = args.iter().flat_map(|arg| {
@@ -265,20 +358,32 @@ impl Analyser<'_> {
             args = vec![Arg { splits: true, ..Value { detail, ..ANY.into() }.into() }];
         }
         self.check_assignment(name, false, &world);
+        if !is_in_order {
+            world.blur("REPLY");
+            args.push(Value::default().into());
+        }
 
         let pass = |this: &mut Self, value: &Value, mut worlds: Vec<World>| {
-            worlds.iter_mut().for_each(|world| world.set(name, vec![value.clone()]));
+            worlds.iter_mut().for_each(|world| world.set_scalar(name, value.clone()));
             this.script(body, worlds)
         };
         let is_counted = is_in_order
             && !args.is_empty()
-            && args.iter().all(|arg| !arg.splits && !arg.text().contains(crate::NUMBER));
+            && args.iter().all(|arg| !arg.splits && !arg.text().contains([NUMBER, WORD]));
         if !is_counted {
             if args.is_empty() {
                 args.push(Value::from(ANY).into());
             }
             return self.repeat(world, |this, worlds| {
-                args.iter().flat_map(|arg| pass(this, &arg.value, worlds.clone())).collect()
+                // A word that splits gives pieces, of which only the first starts as it does.
+                let rest = args.iter().filter(|arg| {
+                    arg.splits
+                        && arg.value.text.contains(|char| char != ANY)
+                        && arg.value.names().is_none()
+                });
+                let rest: Vec<Value> = rest.take(1).map(|arg| arg.value.derive(ANY)).collect();
+                let values = args.iter().map(|arg| &arg.value).chain(&rest);
+                values.flat_map(|value| pass(this, value, worlds.clone())).collect()
             });
         }
         let (mut worlds, mut left) = (vec![world.clone()], Vec::new());
@@ -294,6 +399,26 @@ impl Analyser<'_> {
             self.merge(&mut left);
         }
         either([worlds, left].concat())
+    }
+
+    /// Adds the words of a `for` list. However many `$(seq 1 $n)` gives, each is a number.
+    fn loop_word(&mut self, word: &Word, world: &mut World, args: &mut Vec<Arg>) {
+        let first = args.len();
+        self.fields(word, world, args);
+        let is_lone_seq = matches!(word.parts.as_slice(), [Part::Command(script, false)]
+            if matches!(script.as_slice(), [only] if only.rest.is_empty()
+                && matches!(only.first.commands.as_slice(), [command] if command.redirects.is_empty())))
+            && word.written.starts_with("$(seq ")
+            && world.functions.iter().all(|function| function.name != "seq")
+            && world.variable("IFS").is_none();
+        let is_digits =
+            |arg: &Arg| arg.text().chars().all(|char| char.is_ascii_digit() || char == NUMBER);
+        let counts =
+            self.effects.runs.last().is_some_and(|run| run.words.iter().skip(1).all(is_digits));
+        if is_lone_seq && counts && args.iter().skip(first).any(|arg| arg.splits) {
+            args.truncate(first);
+            args.push(Value::from(NUMBER).into());
+        }
     }
 
     /// Follows a loop's body until no new world comes out of it.
@@ -348,9 +473,6 @@ impl Analyser<'_> {
         self.place.text = text;
         self.active_functions.pop();
 
-        if !returned.is_empty() {
-            self.output.push_str(&ANY.to_string());
-        }
         worlds.extend(returned);
         for after in &mut worlds {
             after.restore(ARGUMENTS, &world);

@@ -11,6 +11,9 @@ use crate::table::{Nature, Prints, Role, Trait};
 use crate::value::Detail;
 use crate::{ANY, Access, Arg, FileUse, NUMBER, Reach, Reading, Run, Value, WORD};
 
+/// What `seq` prints is worked out up to this many lines.
+const MOST_COUNTED: usize = 16;
+
 impl Analyser<'_> {
     /// Adds the output of the run at `index`. `names` is what it prints if the caller knows.
     pub(super) fn print(
@@ -68,9 +71,17 @@ impl Analyser<'_> {
             !input.text.is_empty() && !run.files.iter().any(|file| file.access == Access::Read)
         });
         let only_operand =
-            || operands.first().filter(|_| operands.len() == 1)?.value.known().map(Path::new);
+            || {
+                operands.first().filter(|_| operands.len() == 1)?.value.known().filter(|_| {
+                    reading.options.is_empty() || reading.prints() == Prints::ProgramPath
+                })
+            };
         match reading.prints() {
+            Prints::Anything if reading.program == "seq" && reading.options.is_empty() => {
+                seq(operands)
+            }
             Prints::Anything => None,
+            Prints::Format if !reading.options.is_empty() => None,
             Prints::Nothing => Some(Value::default()),
             Prints::Operands => Some(echo(operands)),
             Prints::Format => {
@@ -128,21 +139,48 @@ impl Analyser<'_> {
                         .to_str()?,
                 )
             }
-            Prints::ProgramPath => line(&format!("{ANY}/{}", only_operand()?.to_str()?)),
+            Prints::ProgramPath => line(&format!("{ANY}/{}", only_operand()?)),
             Prints::TempPath if operands.is_empty() => line(&format!(
                 "{}/tmp.{NUMBER}",
                 self.start.host.variable("TMPDIR").unwrap_or("/tmp")
             )),
             Prints::TempPath => None,
-            Prints::Basename => line(only_operand()?.file_name()?.to_str()?),
-            Prints::Dirname => line(
-                only_operand()?
-                    .parent()?
-                    .to_str()
-                    .map(|folder| if folder.is_empty() { "." } else { folder })?,
-            ),
+            Prints::Basename => line(basename(only_operand()?)),
+            Prints::Dirname => line(dirname(only_operand()?)),
         }
     }
+}
+
+/// These two work on the text alone, so unlike in a `Path` a `.` is a name like any other.
+fn basename(path: &str) -> &str {
+    match path.trim_end_matches('/') {
+        "" if !path.is_empty() => "/",
+        path => path.rsplit('/').next().unwrap_or(path),
+    }
+}
+
+fn dirname(path: &str) -> &str {
+    let folder = path.trim_end_matches('/').trim_end_matches(|char| char != '/');
+    match folder.trim_end_matches('/') {
+        "" if path.starts_with('/') => "/",
+        "" => ".",
+        folder => folder,
+    }
+}
+
+fn seq(operands: &[&Arg]) -> Option<Value> {
+    let numbers: Option<Vec<u32>> = operands.iter().map(|arg| arg.text().parse().ok()).collect();
+    // BSD's counts down where GNU's prints nothing.
+    let (first, step, last) = match *numbers?.as_slice() {
+        [last] => (1, 1, last),
+        [first, last] => (first, 1, last),
+        [first, step @ (1..), last] => (first, step, last),
+        _ => return None,
+    };
+    let numbers = (first..=last).step_by(step.try_into().ok()?);
+    let lines: Vec<String> =
+        numbers.take(MOST_COUNTED + 1).map(|number| format!("{number}\n")).collect();
+    (1..=MOST_COUNTED).contains(&lines.len()).then(|| lines.concat().into())
 }
 
 fn names(files: Vec<FileUse>) -> Value {
@@ -164,9 +202,13 @@ fn echo(operands: &[&Arg]) -> Value {
     let has = |letter: char| options.iter().any(|option| option.text().contains(letter));
     let mut output = Value::joined(words.iter().map(|word| &word.value), " ");
     if output.text.contains('\\') {
-        // Whether `echo` decodes escapes depends on the shell, so without `-e` that stays open.
-        let doubt = if has('e') { String::new() } else { format!("\n{ANY}") };
-        output = output.derive(printf::unescape(&output.text) + &doubt);
+        // Whether `echo` decodes escapes depends on the shell, and so does which it knows.
+        let is_portable =
+            output.text.split('\\').skip(1).all(|rest| rest.starts_with(['n', 't', 'x']));
+        output = output.derive(printf::unescape(&output.text));
+        if !has('e') || has('E') || !is_portable {
+            output.doubt_from(0);
+        }
     }
     if !has('n') {
         output.text.push('\n');

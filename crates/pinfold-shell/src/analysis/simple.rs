@@ -5,7 +5,7 @@ use std::mem::replace;
 use super::Analyser;
 use super::invoke::{Call, raise};
 use super::world::{Status, World};
-use crate::syntax::{Assignment, Command, Part, Redirect, RedirectKind, Word};
+use crate::syntax::{Assignment, Command, CommandKind, Part, Redirect, RedirectKind, Word};
 use crate::table::Nature;
 use crate::{ANY, Access, Arg, Run, Value, variables};
 
@@ -21,6 +21,29 @@ struct Redirections {
     output_file: Option<String>,
     /// A file is opened, so the command may never start.
     may_fail: bool,
+    /// It may fail for a plainer reason than that an existing file can't be read.
+    is_doubtful: bool,
+    /// Another descriptor still leads to where standard output went before it was diverted.
+    keeps_output: bool,
+}
+
+/// The words that a command expands itself, leaving out those of the commands inside it.
+pub(super) fn words_of(command: &Command) -> impl Iterator<Item = &Word> {
+    let (assignments, words): (&[Assignment], &[Word]) = match &command.kind {
+        CommandKind::Simple(assignments, words) => (assignments, words),
+        CommandKind::For(_, Some(words), _) => (&[], words),
+        _ => (&[], &[]),
+    };
+    let targets = command.redirects.iter().filter_map(|redirect| match &redirect.kind {
+        RedirectKind::Read(word)
+        | RedirectKind::Write(word)
+        | RedirectKind::ReadWrite(word)
+        | RedirectKind::DuplicateInput(word)
+        | RedirectKind::DuplicateOutput(word)
+        | RedirectKind::HereString(word) => Some(word),
+        RedirectKind::HereDocument(body) => body.get(),
+    });
+    assignments.iter().map(|assignment| &assignment.value).chain(words).chain(targets)
 }
 
 impl Analyser<'_> {
@@ -31,7 +54,6 @@ impl Analyser<'_> {
         words: &[Word],
         mut world: World,
     ) -> Vec<World> {
-        let runs_before = self.effects.runs.len();
         let mut args = Vec::with_capacity(words.len());
         for word in words {
             self.command_word(word, &mut world, &mut args);
@@ -41,28 +63,52 @@ impl Analyser<'_> {
             return self
                 .redirected(command, world, |_, world| vec![world.with_status(Status::Either)]);
         }
-        let assignments =
+        // Each assignment sees those before it.
+        let before = world.clone();
+        let given: Vec<Arg> =
             assignments.iter().map(|assignment| self.prefix(assignment, &mut world)).collect();
-        if self.effects.runs.len() != runs_before {
-            self.share_input();
+        assignments.iter().for_each(|assignment| world.restore(&assignment.name, &before));
+        if !assignments.is_empty() && !world.is_same(&before) {
+            world.widen(&before);
         }
         let source =
             self.place.text.get(command.span.clone()).filter(|_| !command.redirects.is_empty());
-        let call =
-            Call { assignments, words: args, source: source.map(Into::into), by_shell: true };
-        self.redirected(command, world, |this, world| this.invoke(call, world))
+        let reads = args.first().is_some_and(|program| program.text() == "read");
+        let separators = given
+            .iter()
+            .rev()
+            .find_map(|arg| Some(arg.value.derive(arg.text().strip_prefix("IFS=")?)));
+        let call = Call {
+            assignments: given,
+            words: args,
+            source: source.map(Into::into),
+            by_shell: true,
+        };
+        self.redirected(command, world, |this, mut world| {
+            let Some(separators) = separators.filter(|_| {
+                reads && world.functions.iter().all(|function| function.name != "read")
+            }) else {
+                return this.invoke(call, world);
+            };
+            let before = world.clone();
+            world.set("IFS", vec![separators]);
+            let mut worlds = this.invoke(call, world);
+            worlds.iter_mut().for_each(|world| world.restore("IFS", &before));
+            worlds
+        })
     }
 
     /// Expands one word of a command. Bash doesn't split `export a=$b`.
     fn command_word(&mut self, word: &Word, world: &mut World, args: &mut Vec<Arg>) {
-        let declares = args
-            .first()
-            .is_some_and(|program| super::builtins::DECLARING.contains(&program.text()));
+        let declares = args.first().is_some_and(|program| {
+            super::builtins::DECLARING.contains(&program.written.as_deref().unwrap_or_default())
+        });
         let assigns = matches!(word.parts.first(), Some(Part::Bare(text)) if super::expand::assigned_name(text).is_some());
-        if declares && assigns {
+        let has_braces = || super::braces::expand(&word.parts).is_none_or(|words| words.len() > 1);
+        if declares && assigns && !has_braces() {
             args.push(Arg {
                 written: Some(word.written.clone()),
-                ..self.value(word, world).into()
+                ..self.assigned_value(word, true, world).into()
             });
         } else {
             self.fields(word, world, args);
@@ -74,7 +120,9 @@ impl Analyser<'_> {
         index.iter().for_each(|index| drop(self.arithmetic(index, world)));
         let mut text =
             Value::from(if *append { format!("{name}={ANY}") } else { format!("{name}=") });
-        text.append(&self.value(value, world));
+        let given = self.assigned_value(value, false, world);
+        text.append(&given);
+        world.set(name, vec![if *append { given.derive(ANY) } else { given }]);
         Arg { written: Some(format!("{name}={}", value.written)), ..text.into() }
     }
 
@@ -82,16 +130,14 @@ impl Analyser<'_> {
         let Assignment { name, index, append, value } = assignment;
         let mut items = match value.parts.as_slice() {
             [Part::Array(words)] => self.array(words, world),
-            _ => vec![self.value(value, world)],
+            _ => vec![self.assigned_value(value, false, world)],
         };
         let is_array = matches!(value.parts.as_slice(), [Part::Array(_)]);
-        let mut old = world
-            .variable(name)
-            .map_or_else(|| vec![self.outside_variable(name, world)], |old| old.items.clone());
-        let is_partial = index.is_some() || (!is_array && old.len() > 1);
-        if *append || is_partial {
-            old.append(&mut items);
-            items = if is_array { old } else { vec![Value::joined(&old, "")] };
+        if *append && is_array {
+            let old = world.variable(name).map(|old| old.items.clone());
+            items.splice(..0, old.unwrap_or_else(|| vec![self.outside_variable(name, world)]));
+        } else if *append {
+            items = vec![Value::joined([&self.scalar(name, world)].into_iter().chain(&items), "")];
         }
         index.iter().for_each(|index| drop(self.arithmetic(index, world)));
 
@@ -102,10 +148,15 @@ impl Analyser<'_> {
         let (nature, note) = self.assignment_nature(name, false, world);
         self.record(Run { assignments: vec![written], note, ..self.blank_run(nature, world) });
         self.follow_command_variable(name, &first, world);
-        world.set(name, items);
-        if is_partial {
+        if index.is_some() {
+            world.variable_mut(name).items.append(&mut items);
             world.blur(name);
+        } else if is_array {
+            world.set(name, items);
+        } else {
+            world.set_scalar(name, first);
         }
+        world.variable_mut(name).is_array |= is_array || index.is_some();
         world.loose_globs |= name == "GLOBIGNORE";
     }
 
@@ -167,7 +218,9 @@ impl Analyser<'_> {
         let mut run = self.blank_run(Nature::ReadOnly, &world);
         let mut redirections = Redirections::default();
         for redirect in &command.redirects {
-            self.redirect(redirect, &mut world, &mut run, &mut redirections);
+            self.perhaps(&mut world, |this, world| {
+                this.redirect(redirect, world, &mut run, &mut redirections)
+            });
         }
         if !run.files.is_empty() || run.nature != Nature::ReadOnly {
             run.files.iter_mut().for_each(|file| file.redirect = true);
@@ -180,15 +233,22 @@ impl Analyser<'_> {
         let unstarted = redirections.may_fail.then(|| world.clone().with_status(Status::Failed));
         let input = redirections.input.map(|input| replace(&mut self.input, input));
         let printed = redirections.diverts_output.then(|| std::mem::take(&mut self.output));
+        let start = self.output.text.len();
         let mut worlds = follow(self, world);
-        if redirections.shuffles_output && !self.output.text.ends_with(ANY) {
+        if redirections.shuffles_output {
             self.output.push_str(&ANY.to_string());
+        }
+        if redirections.shuffles_output || (redirections.is_doubtful && printed.is_none()) {
+            self.output.doubt_from(start);
         }
         if let Some(printed) = printed {
             let diverted = replace(&mut self.output, printed);
             if let Some(path) = redirections.output_file {
                 self.changes.note_content(&path, diverted);
             }
+        }
+        if redirections.keeps_output {
+            self.output.push_str(&ANY.to_string());
         }
         if let Some(input) = input {
             self.input = input;
@@ -204,11 +264,23 @@ impl Analyser<'_> {
         run: &mut Run,
         found: &mut Redirections,
     ) {
-        let is = |default: u32, wanted: u32| redirect.descriptor.unwrap_or(default) == wanted;
+        if let Some(name) = &redirect.variable {
+            self.check_assignment(name, false, world);
+            world.blur(name);
+            found.is_doubtful = true;
+        }
+        let is = |default: u32, wanted: u32| {
+            redirect.variable.is_none() && redirect.descriptor.unwrap_or(default) == wanted
+        };
+        let writes =
+            matches!(redirect.kind, RedirectKind::Write(_) | RedirectKind::DuplicateOutput(_));
+        found.shuffles_output |= !writes && is(0, 1);
         let is_output = matches!(redirect.descriptor, Some(1 | 2));
         let (word, accesses): (_, &[Access]) = match &redirect.kind {
             RedirectKind::HereString(word) => {
-                return found.take_text(self.value(word, world), is(0, 0));
+                let mut text = self.assigned_value(word, false, world);
+                text.text.push('\n');
+                return found.take_text(text, is(0, 0));
             }
             RedirectKind::HereDocument(body) => {
                 let text = body.get().map(|body| self.value(body, world)).unwrap_or_default();
@@ -228,20 +300,37 @@ impl Analyser<'_> {
             redirect.kind,
             RedirectKind::DuplicateInput(_) | RedirectKind::DuplicateOutput(_)
         );
-        let writes = accesses == [Access::Write];
 
         let mut targets = Vec::new();
         self.fields(word, world, &mut targets);
         if !writes && is(0, 0) {
             found.input = Some(self.content_of(targets.first(), world.directory.as_deref()));
         }
+        if writes && is(1, 0) {
+            found.input = Some(ANY.into());
+        }
+        // Bash refuses a target that isn't exactly one word.
+        let is_ambiguous = !matches!(targets.as_slice(), [target] if !target.text().is_empty());
+        found.may_fail |= is_ambiguous;
+        found.is_doubtful |= is_ambiguous;
         for target in &targets {
             let text = target.text();
+            let is_there = |folder: &std::path::Path| {
+                let path = folder.join(text);
+                self.exists(&path) && !self.changes.may_have_removed(&path)
+            };
+            found.is_doubtful |= text != "/dev/null"
+                && target.value.names().is_none()
+                && !matches!(target.value.detail.as_deref(), Some(crate::value::Detail::Pipe(_)))
+                && (accesses != [Access::Read]
+                    || !world.directory.as_deref().is_some_and(is_there));
             let is_descriptor = text.starts_with("/dev/std")
                 || text.starts_with("/dev/fd/")
                 || text.starts_with("/proc/");
             let shuffles =
                 writes && (duplicates || is_descriptor || target.value.known().is_none());
+            found.keeps_output |= found.shuffles_output && writes && is(1, 1) && !shuffles;
+            found.keeps_output |= shuffles && found.diverts_output && is(1, 1);
             found.shuffles_output |= shuffles;
             found.diverts_output |= writes && is(1, 1) && !shuffles;
             // Bash expands the operand of `>&` a second time if it isn't a number.
@@ -249,13 +338,13 @@ impl Analyser<'_> {
                 raise(run, Nature::Unknown, "the target of `>&` may run a command");
             }
             if duplicates && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
+                found.may_fail |= !["0", "1", "2", "-"].contains(&text);
                 if (writes || is_output) && !["1", "2", "-"].contains(&text) {
                     raise(
                         run,
                         Nature::Other,
                         "it sends output to a descriptor that could be any file",
                     );
-                    found.may_fail = true;
                 }
             } else if let Some(address) =
                 ["/dev/tcp/", "/dev/udp/"].iter().find_map(|device| text.strip_prefix(device))

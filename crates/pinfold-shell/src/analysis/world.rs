@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::Place;
 use crate::syntax::Command;
-use crate::{ANY, Value};
+use crate::{ANY, NUMBER, Value, variables};
 
 /// With more worlds than this, what differs between them becomes unknown.
 const MOST_WORLDS: usize = 16;
@@ -24,6 +24,8 @@ pub(super) struct World {
     pub functions: Vec<Rc<Function>>,
     /// A shell option may have made globs match hidden files, or ignore case.
     pub loose_globs: bool,
+    /// An error may end the shell, as under `set -e` or `set -u`.
+    pub stops_on_error: bool,
     /// How the last command ended.
     pub status: Status,
 }
@@ -38,8 +40,10 @@ pub(super) enum Status {
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Variable {
-    /// One item, unless it is an array.
+    /// One item, unless it is an array or isn't set.
     pub items: Vec<Value>,
+    /// It may be an array, so an unknown item may stand for several.
+    pub is_array: bool,
     pub exported: bool,
     /// It has an attribute such as read-only or upper case, so an assignment may not hold as written.
     pub has_attribute: bool,
@@ -85,12 +89,39 @@ impl World {
         self.variables_mut().entry(name.to_owned()).or_insert_with(unknown)
     }
 
+    /// Replaces all of a variable's items.
     pub fn set(&mut self, name: &str, items: Vec<Value>) {
         let variable = self.variable_mut(name);
         variable.items = items;
         if variable.has_attribute {
             variable.blur();
+        } else if variables::is_set_by_shell(name) {
+            let given = Value::joined(&variable.items, " ");
+            let counts = (variables::is_numeric(name) || name == "OPTIND")
+                && given.text.parse::<u64>().is_ok();
+            variable.items =
+                vec![if counts { NUMBER.into() } else { given.derive(ANY).held_by(name) }];
+            // Assigning to a read-only one is an error that ends the shell.
+            self.stops_on_error |= name != "_";
         }
+        if name == "BASH_ARGV0" {
+            self.blur("0");
+        }
+    }
+
+    /// Assigns as `name=value` does, which changes only the first item of an array.
+    pub fn set_scalar(&mut self, name: &str, value: Value) {
+        let mut items = vec![value];
+        if let Some(old) = self.variable(name).filter(|old| old.is_array) {
+            match old.items.split_first() {
+                Some((first, _)) if first.known().is_none() => {
+                    items.push(Value::joined(&old.items, "").derive(ANY));
+                }
+                Some((_, rest)) => items.extend_from_slice(rest),
+                None => {}
+            }
+        }
+        self.set(name, items);
     }
 
     /// Makes a variable unknown.
@@ -113,7 +144,7 @@ impl World {
             // One that wasn't exported here may be in the environment already.
             let copy = world.variable_mut(name);
             *copy = variable.clone();
-            if !variable.exported {
+            if !variable.exported || variable.is_array || name == "IFS" {
                 copy.blur();
             }
         }
@@ -136,6 +167,7 @@ impl World {
             && self.variables == other.variables
             && self.saved_directories == other.saved_directories
             && self.loose_globs == other.loose_globs
+            && self.stops_on_error == other.stops_on_error
             && self.has_same_functions(other)
     }
 
@@ -157,10 +189,13 @@ impl World {
                 let ours = self.variable_mut(&name);
                 ours.items.extend(theirs.items);
                 ours.has_attribute |= theirs.has_attribute;
+                ours.is_array |= theirs.is_array;
+                ours.exported |= theirs.exported;
                 ours.blur();
             }
         }
         self.loose_globs |= other.loose_globs;
+        self.stops_on_error |= other.stops_on_error;
         self.status = Status::Either;
         self.has_same_functions(other)
     }

@@ -27,12 +27,9 @@ fn read(text: &mut Text, effects: &mut ScriptEffects) -> Option<()> {
             }
             'r' | 'R' => effects.reads.push(line(text)),
             'w' | 'W' => effects.writes.push(line(text)),
-            'a' | 'i' | 'c' => while line(text).ends_with('\\') {},
+            'a' | 'i' | 'c' => while is_continued(&line(text)) {},
             '#' => drop(line(text)),
-            ':' | 'b' | 't' | 'T' => {
-                while text.next_if_eq(&' ').is_some() {}
-                while text.next_if(|char| char.is_alphanumeric() || *char == '_').is_some() {}
-            }
+            ':' | 'b' | 't' | 'T' => label(text)?,
             crate::NUMBER => {}
             _ if command.is_ascii_digit()
                 || " \t\n;,$!~+{}=IMdDgGhHlnNpPqQxzF".contains(command) => {}
@@ -40,6 +37,16 @@ fn read(text: &mut Text, effects: &mut ScriptEffects) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// Skips a label. Where one ends differs between seds, so only a plain one is understood.
+fn label(text: &mut Text) -> Option<()> {
+    while text.next_if(|char| " \t".contains(*char)).is_some() {}
+    while text.next_if(|char| char.is_ascii_alphanumeric() || "_-.".contains(*char)).is_some() {}
+    while text.next_if(|char| " \t".contains(*char)).is_some() {}
+    // To BSD's the rest of the line is label too, so a backslash there continues nothing.
+    let is_continued = text.clone().take_while(|char| *char != '\n').last() == Some('\\');
+    (!is_continued && text.peek().is_none_or(|char| ";\n}".contains(*char))).then_some(())
 }
 
 fn substitution(text: &mut Text, effects: &mut ScriptEffects) -> Option<()> {
@@ -60,6 +67,7 @@ fn regex(text: &mut Text, delimiter: char) -> Option<()> {
     loop {
         match text.next()? {
             char if char == delimiter => return Some(()),
+            '\n' => return None,
             '\\' => drop(text.next()),
             '[' => {
                 text.next_if_eq(&'^');
@@ -67,8 +75,12 @@ fn regex(text: &mut Text, delimiter: char) -> Option<()> {
                 loop {
                     match text.next()? {
                         ']' => break,
-                        '[' if text.next_if(|char| ":.=".contains(*char)).is_some() => {
-                            while text.next()? != ']' {}
+                        '\n' => return None,
+                        '[' => {
+                            if let Some(kind) = text.next_if(|char| ":.=".contains(*char)) {
+                                while text.next_if(char::is_ascii_alphabetic).is_some() {}
+                                text.next_if_eq(&kind).and(text.next_if_eq(&']'))?;
+                            }
                         }
                         _ => {}
                     }
@@ -83,15 +95,19 @@ fn plain(text: &mut Text, delimiter: char) -> Option<()> {
     loop {
         match text.next()? {
             char if char == delimiter => return Some(()),
+            '\n' => return None,
             '\\' => drop(text.next()),
             _ => {}
         }
     }
 }
 
-/// The rest of the line. An escaped backslash is dropped, so one at the end continues the line.
 fn line(text: &mut Text) -> String {
-    text.take_while(|char| *char != '\n').collect::<String>().trim_start().replace(r"\\", "")
+    text.take_while(|char| *char != '\n').collect::<String>().trim_start().to_owned()
+}
+
+fn is_continued(line: &str) -> bool {
+    (line.len() - line.trim_end_matches('\\').len()) % 2 == 1
 }
 
 #[cfg(test)]
@@ -112,7 +128,17 @@ mod tests {
         assert_eq!(effects("s/a/b/gw out; x").writes, ["out; x"]);
         assert_eq!(effects("/x/{r /etc/hosts\n}").reads, ["/etc/hosts"]);
         assert_eq!(effects("a x\\\\\nw out").writes, ["out"]);
-        for script in ["1e make", "s/a/b/e", "s/a/b/ e", "s/a/b", "b x;e make"] {
+        for script in [
+            "1e make",
+            "s/a/b/e",
+            "s/a/b/ e",
+            "s/a/b",
+            "b x;e make",
+            ":a$a;e make",
+            "b a#;e make",
+            ":a;a\\\nw x",
+            "/[[.].]/a]/e make",
+        ] {
             assert!(effects(script).opaque, "{script}");
         }
     }

@@ -11,6 +11,7 @@ const OPERATORS: [&str; 12] =
 impl Parser<'_> {
     /// Reads a redirection, or stays put if there is none.
     pub(super) fn redirect(&mut self) -> Result<Option<Redirect>> {
+        let start = self.position;
         let descriptor = match self.peek() {
             Some(b'<' | b'>' | b'&') if !self.at_word() => None,
             Some(b'0'..=b'9' | b'{') => match self.descriptor() {
@@ -22,6 +23,8 @@ impl Parser<'_> {
             },
             _ => return Ok(None),
         };
+        let variable = self.slice(start..self.position).replace("\\\n", "");
+        let variable = variable.strip_prefix('{').map(|name| name.trim_end_matches('}').to_owned());
         let Some(operator) = OPERATORS.into_iter().find(|operator| self.eat(operator)) else {
             return Ok(None);
         };
@@ -38,7 +41,7 @@ impl Parser<'_> {
             }
             _ => RedirectKind::Write(target),
         };
-        Ok(Some(Redirect { descriptor, kind }))
+        Ok(Some(Redirect { descriptor, variable, kind }))
     }
 
     fn operator_at(&self, at: usize) -> bool {

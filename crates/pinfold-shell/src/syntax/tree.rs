@@ -127,8 +127,10 @@ pub struct Assignment {
 /// A redirection.
 #[derive(Debug)]
 pub struct Redirect {
-    /// The number written before the operator. `None` also stands for `{name}`.
+    /// The number written before the operator.
     pub descriptor: Option<u32>,
+    /// The name in `{name}>file`, which is assigned the number of a new descriptor.
+    pub variable: Option<String>,
     /// The operator and its operand.
     pub kind: RedirectKind,
 }
