@@ -44,7 +44,7 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     };
     match pinfold_sandbox::Sandbox::start().run(&plan, command, greet) {
-        Ok(exit) => exit.pass_on(),
+        Ok(outcome) => outcome.exit.pass_on(),
         Err(error) => {
             eprintln!("confine: {error}");
             ExitCode::from(error.exit_code())

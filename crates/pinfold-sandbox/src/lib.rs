@@ -4,13 +4,17 @@
 
 #![allow(unsafe_code, reason = "this crate is the one layer that makes raw system calls")]
 
+mod caches;
 mod entry;
 #[cfg(target_os = "linux")]
 mod environment;
 mod error;
 mod exit;
 #[cfg(target_os = "linux")]
+mod git_config;
+#[cfg(target_os = "linux")]
 mod linux;
+mod outcome;
 mod plan;
 mod raw_paths;
 
@@ -21,6 +25,7 @@ use std::net::TcpListener;
 pub use entry::enter;
 pub use error::Error;
 pub use exit::Exit;
+pub use outcome::{Attempt, Block, Outcome};
 pub use plan::{Cache, Plan};
 
 /// A sandbox that is getting ready on another processor, while its caller works out the plan.
@@ -54,7 +59,8 @@ impl Sandbox {
         plan: &Plan,
         command: &[OsString],
         on_listener: impl FnOnce(TcpListener) + Send + 'static,
-    ) -> Result<Exit, Error> {
+    ) -> Result<Outcome, Error> {
+        caches::prepare(plan);
         #[cfg(target_os = "linux")]
         return self.supervisor?.run(plan, command, Box::new(on_listener));
         #[cfg(not(target_os = "linux"))]

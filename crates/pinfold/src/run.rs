@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use pinfold_policy::{Call, Confinement, Decision, Verdict, command_line};
-use pinfold_sandbox::{Exit, Sandbox};
+use pinfold_sandbox::{Exit, Outcome, Sandbox};
 
 use crate::flags::{PolicyFlags, report_missing_trust};
 use crate::gate::Gate;
@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     match sandbox.run(&policy.plan(ruling.decision.paths), &command, |listener| {
         pinfold_proxy::serve(listener, Arc::new(gate))
     }) {
-        Ok(exit) => {
+        Ok(Outcome { exit, .. }) => {
             if exit == Exit::Code(0) {
                 judge.hooks().after(&call, start.elapsed());
             } else if policy.awaits_trust_for_sandbox() {

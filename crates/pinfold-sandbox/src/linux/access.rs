@@ -46,17 +46,21 @@ fn build(
     if features.scoped_unix_sockets {
         command = command.handle_access(AccessFs::ResolveUnix)?;
     }
+    let mut command = command.create()?;
+    for socket in view.sockets.iter().filter(|_| features.scoped_unix_sockets) {
+        command = command.add_rule(PathBeneath::new(socket, AccessFs::ResolveUnix))?;
+    }
     for folder in &view.writable_folders {
         broker = broker.add_rule(PathBeneath::new(folder, write | REMOVE | MAKE))?;
     }
-    for file in &view.writable_files {
+    for file in view.writable_files.iter().chain(view.git_configs.iter().map(|(_, file)| file)) {
         broker = broker.add_rule(PathBeneath::new(file, write))?;
     }
     for file in descriptors.open_for_writing() {
         // For `> /dev/stderr`. Pipes and the like take no rule, and need none.
         let _ = (&mut broker).add_rule(PathBeneath::new(file.as_fd(), write));
     }
-    Ok((broker, command.create()?))
+    Ok((broker, command))
 }
 
 pub fn enforce(ruleset: RulesetCreated) -> io::Result<()> {

@@ -12,9 +12,9 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
 };
 
-use crate::{Error, Exit};
+use crate::{Attempt, Block, Error, Exit};
 
-const LONGEST_MESSAGE: usize = 2048;
+const LONGEST_MESSAGE: usize = 4608;
 
 pub enum Message {
     /// To init: its ids are mapped, so it can make files.
@@ -28,6 +28,8 @@ pub enum Message {
     /// The command was stopped by this signal.
     Stopped(i32),
     Continued,
+    /// The command was refused this.
+    Blocked(Block),
     /// The command and every other process in the sandbox are gone.
     Ended(Exit),
     Failed(Error),
@@ -98,6 +100,9 @@ impl Message {
             Self::Signal(signal) => pack(b'g', *signal, b""),
             Self::Started(_) => pack(b'r', 0, b""),
             Self::Stopped(signal) => pack(b's', *signal, b""),
+            Self::Blocked(Block { attempt, path }) => {
+                pack(b'b', (*attempt == Attempt::Write).into(), path.as_os_str().as_bytes())
+            }
             Self::Continued => pack(b'c', 0, b""),
             Self::Ended(Exit::Code(code)) => pack(b'e', *code, b""),
             Self::Ended(Exit::Signal(signal)) => pack(b'k', *signal, b""),
@@ -127,6 +132,10 @@ impl Message {
             b'g' => Self::Signal(number),
             b'r' => Self::Started(attached?),
             b's' => Self::Stopped(number),
+            b'b' => Self::Blocked(Block {
+                attempt: if number == 0 { Attempt::Read } else { Attempt::Write },
+                path: program.into(),
+            }),
             b'c' => Self::Continued,
             b'e' => Self::Ended(Exit::Code(number)),
             b'k' => Self::Ended(Exit::Signal(number)),

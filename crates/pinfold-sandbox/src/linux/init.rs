@@ -63,20 +63,27 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     let features = Features::detect(&plan)?;
     let view = View::build(&plan, layout, stock, job.descriptors)?;
 
-    let variables = environment::for_command(&plan, network::PROXY, &view);
+    let variables =
+        environment::for_command(&plan, network::PROXY, &view.temp_folder, &view.variables);
     let launch = Launch::new(&command, variables)?;
     let (for_broker, for_command) = access::rulesets(&view, job.descriptors, features)?;
     identity::become_broker().step("drop its capabilities")?;
     access::enforce(for_broker).step("confine its broker")?;
     // The command isn't there to get these from its group, so their forwarded copies must count.
     while SignalSet::all().take_pending() {}
-    let (command, calls) = launch.start(for_command, &seccomp::filter(features), job.signals)?;
+    let (command, calls) =
+        launch.start(for_command, &seccomp::filter(features, plan.reports_all), job.signals)?;
     job.descriptors.release_all();
     channel.send(&Message::Started(listener)).step("hand its listener over")?;
 
-    let exit = serve(command, Broker::new(calls, view.rules, &plan.unsearched, features), channel);
+    let mut broker =
+        Broker::new(calls, view.rules, &plan.unsearched, view.git_configs, &view.sockets, features);
+    let exit = serve(command, &mut broker, channel);
     signals::send(-1, libc::SIGKILL);
     while process::wait(WaitOptions::from_bits_retain(libc::__WALL as u32)).is_ok() {}
+    for block in broker.blocks {
+        let _ = channel.send(&Message::Blocked(block));
+    }
     view.reopened.iter().for_each(|file| file.hand_offset_back());
     exit
 }
@@ -102,7 +109,7 @@ fn take_own_name() {
     }
 }
 
-fn serve(command: Pid, mut broker: Broker, channel: &Channel) -> Result<Exit, Error> {
+fn serve(command: Pid, broker: &mut Broker, channel: &Channel) -> Result<Exit, Error> {
     let children = SignalQueue::new(SignalSet::only(libc::SIGCHLD)).step("watch its children")?;
     // The listener hangs up when its last process exits, a moment before that one can be reaped.
     let mut watched = 3;

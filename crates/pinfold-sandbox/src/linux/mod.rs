@@ -24,4 +24,3 @@ mod terminal;
 mod view;
 
 pub use supervisor::Supervisor;
-pub use view::View;

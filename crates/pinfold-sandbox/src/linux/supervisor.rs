@@ -20,7 +20,7 @@ use super::signals::{self, Blocked, SignalQueue, SignalSet};
 use super::sys::{Step, check};
 use super::terminal::Foreground;
 use super::view::Layout;
-use crate::{Error, Exit, Plan};
+use crate::{Error, Outcome, Plan};
 
 type OnListener = Box<dyn FnOnce(TcpListener) + Send>;
 
@@ -57,7 +57,7 @@ impl Supervisor {
         plan: &Plan,
         command: &[OsString],
         on_listener: OnListener,
-    ) -> Result<Exit, Error> {
+    ) -> Result<Outcome, Error> {
         let order = Order {
             plan: Cow::Borrowed(plan),
             command: command.into(),
@@ -74,10 +74,10 @@ impl Supervisor {
         let _signals = Blocked::new();
         self.tell(&Message::Order(order))?;
         let _foreground = Foreground::note();
-        let exit = watch(&self.channel, &self.descriptors, on_listener)?;
+        let outcome = watch(&self.channel, &self.descriptors, on_listener)?;
         // Only init is left, and waiting for its namespaces to go takes milliseconds.
         self.init = None;
-        Ok(exit)
+        Ok(outcome)
     }
 
     fn tell(&self, message: &Message) -> Result<(), Error> {
@@ -122,10 +122,11 @@ fn watch(
     channel: &Channel,
     descriptors: &Descriptors,
     on_listener: OnListener,
-) -> Result<Exit, Error> {
+) -> Result<Outcome, Error> {
     let queue = SignalQueue::new(SignalSet::all()).step("watch for signals")?;
     let mut on_listener = Some(on_listener);
     let mut listener: Option<OwnedFd> = None;
+    let mut blocks = Vec::new();
     loop {
         let idle_listener = listener.as_ref().map_or(channel.as_fd(), AsFd::as_fd);
         let mut sources = [queue.as_fd(), channel.as_fd(), idle_listener]
@@ -151,7 +152,8 @@ fn watch(
                 descriptors.release_pipes();
             }
             Some(Message::Stopped(signal)) => stop_like_command(signal, channel),
-            Some(Message::Ended(exit)) => return Ok(exit),
+            Some(Message::Blocked(block)) => blocks.push(block),
+            Some(Message::Ended(exit)) => return Ok(Outcome { exit, blocks }),
             Some(Message::Failed(error)) => return Err(error),
             Some(Message::Continued | Message::Mapped | Message::Order(_) | Message::Signal(_)) => {
             }

@@ -88,5 +88,6 @@ fn confine(policy: &Policy, hook: &Hook) -> Result<u8> {
     pinfold_sandbox::Sandbox::start()
         .run(&plan, &words, drop)
         .context("the hook didn't run")?
+        .exit
         .pass_on()
 }

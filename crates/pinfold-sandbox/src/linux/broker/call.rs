@@ -29,15 +29,47 @@ pub struct OpenHow {
 }
 
 pub enum Call {
-    Open { path: CallerPath, how: OpenHow },
-    MakeFolder { path: CallerPath, mode: Mode },
-    MakeNode { path: CallerPath, mode: u32 },
-    Symlink { target: Vec<u8>, path: CallerPath },
-    Link { from: CallerPath, to: CallerPath, flags: AtFlags },
-    Rename { from: CallerPath, to: CallerPath, flags: RenameFlags },
-    Bind { socket: RawFd, address: Address },
-    Connect { socket: RawFd, address: Address },
-    SignalOwnGroup { signal: i32 },
+    Open {
+        path: CallerPath,
+        how: OpenHow,
+    },
+    MakeFolder {
+        path: CallerPath,
+        mode: Mode,
+    },
+    MakeNode {
+        path: CallerPath,
+        mode: u32,
+    },
+    Symlink {
+        target: Vec<u8>,
+        path: CallerPath,
+    },
+    Link {
+        from: CallerPath,
+        to: CallerPath,
+        flags: AtFlags,
+    },
+    Rename {
+        from: CallerPath,
+        to: CallerPath,
+        flags: RenameFlags,
+    },
+    /// A removal or a change of mode, which is only reported.
+    Change {
+        path: CallerPath,
+    },
+    Bind {
+        socket: RawFd,
+        address: Address,
+    },
+    Connect {
+        socket: RawFd,
+        address: Address,
+    },
+    SignalOwnGroup {
+        signal: i32,
+    },
 }
 
 impl Call {
@@ -62,6 +94,7 @@ impl Call {
                 let flags = RenameFlags::from_bits_retain(e as u32);
                 Self::Rename { from: at(a, b)?, to: at(c, d)?, flags }
             }
+            libc::SYS_fchmodat | libc::SYS_unlinkat => Self::Change { path: at(a, b)? },
             libc::SYS_bind => {
                 Self::Bind { socket: a as RawFd, address: Address::read(caller, b, c)? }
             }
@@ -98,6 +131,10 @@ fn with_folder_arguments(notification: &Notification) -> (libc::c_long, [u64; 6]
         libc::SYS_link => (libc::SYS_linkat, [HERE, a, HERE, b, 0, 0]),
         #[cfg(target_arch = "x86_64")]
         libc::SYS_rename => (libc::SYS_renameat2, [HERE, a, HERE, b, 0, 0]),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_chmod | libc::SYS_rmdir | libc::SYS_unlink => {
+            (libc::SYS_unlinkat, [HERE, a, 0, 0, 0, 0])
+        }
         number => (number, arguments),
     }
 }

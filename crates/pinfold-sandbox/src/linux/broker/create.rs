@@ -151,6 +151,9 @@ impl Broker<'_> {
         if [&from, &to].iter().any(|entry| entry.name == "." || entry.name == "..") {
             return Err(Errno::BUSY);
         }
+        if flags.is_empty() && self.save_git_config(&from, &to)? {
+            return Ok(());
+        }
         check_move(&self.rules, self.unsearched, &from, &to, kind)?;
         if flags.contains(RenameFlags::EXCHANGE) {
             check_move(&self.rules, self.unsearched, &to, &from, to.kind()?.ok_or(Errno::NOENT)?)?;

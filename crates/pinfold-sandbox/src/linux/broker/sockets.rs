@@ -18,6 +18,7 @@ use crate::linux::sys::{check, id_of, proc_link};
 const UNIX_FAMILY: [u8; 2] = (libc::AF_UNIX as u16).to_ne_bytes();
 
 /// The bytes of a `struct sockaddr`.
+#[derive(Clone)]
 pub struct Address(Vec<u8>);
 
 impl Address {
@@ -98,7 +99,10 @@ impl Broker<'_> {
         let server = address.path().map(|path| Lookup::new(caller).follow(&path)).transpose()?;
         if let Some(server) = &server {
             let id = id_of(&fs::fstat(server)?);
-            if !self.own_sockets.as_ref().is_some_and(|own| own.contains(id)) {
+            let is_allowed = |socket| fs::fstat(socket).is_ok_and(|stat| id_of(&stat) == id);
+            if !self.own_sockets.as_ref().is_some_and(|own| own.contains(id))
+                && !self.sockets.iter().any(is_allowed)
+            {
                 return Err(Errno::ACCESS);
             }
             address = Address::of_path(proc_link(server).as_bytes());

@@ -38,6 +38,18 @@ const BROKERED: &[c_long] = &[
     libc::SYS_symlink,
 ];
 
+/// The mounts refuse these where they must. The broker only looks on.
+const CHANGING: &[c_long] = &[
+    libc::SYS_fchmodat,
+    libc::SYS_unlinkat,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chmod,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_rmdir,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_unlink,
+];
+
 /// A filter can't see what these are asked to do. Programs fall back when they are missing.
 const MISSING: &[c_long] = &[
     libc::SYS_clone3,
@@ -59,7 +71,7 @@ const REFUSED: &[c_long] = &[
     libc::SYS_userfaultfd,
 ];
 
-pub fn filter(features: Features) -> Vec<libc::sock_filter> {
+pub fn filter(features: Features, reports_all: bool) -> Vec<libc::sock_filter> {
     let mut program = Program::default();
     let error = |errno: i32| libc::SECCOMP_RET_ERRNO | errno as u32;
     let allow = program.verdict(libc::SECCOMP_RET_ALLOW);
@@ -72,9 +84,13 @@ pub fn filter(features: Features) -> Vec<libc::sock_filter> {
     for (numbers, verdict) in [(BROKERED, broker), (MISSING, missing), (REFUSED, refuse)] {
         calls.extend(numbers.iter().map(|number| (*number, verdict)));
     }
-    calls.push((libc::SYS_openat, program.if_any_bit(Argument(2), libc::O_CREAT, broker, allow)));
+    let watched = if reports_all { broker } else { allow };
+    calls.extend(CHANGING.iter().filter(|_| reports_all).map(|number| (*number, broker)));
+    // Opening to write needs no broker, but it is rare enough for every refusal to be reported.
+    let writes = libc::O_CREAT | libc::O_WRONLY | libc::O_RDWR;
+    calls.push((libc::SYS_openat, program.if_any_bit(Argument(2), writes, broker, watched)));
     #[cfg(target_arch = "x86_64")]
-    calls.push((libc::SYS_open, program.if_any_bit(Argument(1), libc::O_CREAT, broker, allow)));
+    calls.push((libc::SYS_open, program.if_any_bit(Argument(1), writes, broker, watched)));
 
     let new_namespace = program.if_any_bit(Argument(0), libc::CLONE_NEWUSER, refuse, allow);
     calls.extend([(libc::SYS_clone, new_namespace), (libc::SYS_unshare, new_namespace)]);

@@ -21,6 +21,8 @@ pub struct Anchors {
     /// The folders whose content on the host is replaced.
     pub replaced: Vec<PathBuf>,
     pub unsearched: Vec<PathBuf>,
+    /// Where to keep what a search finds.
+    pub store: Option<PathBuf>,
     /// What `TMPDIR` names.
     pub temp_folder: PathBuf,
     /// The working folder, the writable and needed paths, and the symlinks on the way to them.
@@ -31,7 +33,12 @@ impl Anchors {
     pub fn resolve(plan: &Plan, working: &Path, marks: &mut Marks) -> Self {
         let mut reachable = vec![working.to_owned()];
         let mut writable = Vec::new();
-        let granted: Vec<_> = plan.writable.iter().map(|path| Resolved::new(path)).collect();
+        let granted: Vec<_> = plan
+            .writable
+            .iter()
+            .chain(&plan.own_caches())
+            .map(|path| Resolved::new(path))
+            .collect();
         for place in &granted {
             // An earlier command may have planted a link in a writable folder to widen this grant.
             let is_planted =
@@ -46,10 +53,18 @@ impl Anchors {
             marks.at(&place.path, kind).writable = true;
             writable.push(place.path.clone());
         }
+        for cache in plan.caches.iter().map(|cache| Resolved::new(&cache.folder)) {
+            if cache.kind == Some(FileType::Directory) {
+                marks.at(&cache.path, FileType::Directory).is_cache = true;
+            }
+        }
         if writable.iter().any(|path| path == Path::new("/")) {
             marks.at(Path::new("/sys"), FileType::Directory).read_only += 1;
         }
-        for place in granted.into_iter().chain(plan.needed.iter().map(|path| Resolved::new(path))) {
+        for place in granted
+            .into_iter()
+            .chain(plan.needed.iter().chain(&plan.sockets).map(|path| Resolved::new(path)))
+        {
             reachable.extend(place.links);
             reachable.push(place.path);
         }
@@ -66,6 +81,7 @@ impl Anchors {
             writable,
             replaced: Vec::new(),
             unsearched: plan.unsearched.clone(),
+            store: plan.store.clone(),
             temp_folder,
             reachable,
         };

@@ -14,6 +14,8 @@ pub enum Content {
     #[default]
     ReadOnly,
     Writable,
+    /// The host's folder, under a layer that takes all writes.
+    Cache,
     /// A file or folder that nobody may open.
     Hidden,
     Temp,
@@ -37,6 +39,7 @@ pub struct Mark {
     /// The change in the number of sets that make it read-only.
     pub read_only: i32,
     pub writable: bool,
+    pub is_cache: bool,
     /// It stays visible though the folder around it is replaced.
     pub carried: bool,
     pub replaced_by: Option<Content>,
@@ -111,6 +114,8 @@ impl State {
             Content::Hidden
         } else if writable && read_only <= 0 {
             Content::Writable
+        } else if (mark.is_cache || self.shown == Content::Cache) && read_only <= 0 {
+            Content::Cache
         } else {
             Content::ReadOnly
         };

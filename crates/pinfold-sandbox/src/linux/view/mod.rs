@@ -4,6 +4,7 @@
 //! into the mounts of a [`Layout`], and [`mounts`] carries that out.
 
 mod anchors;
+mod cache_layers;
 mod devices;
 mod hard_links;
 mod layers;
@@ -15,17 +16,21 @@ mod survey;
 mod symlinks;
 mod walk;
 
+use std::ffi::OsString;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, FileType, OFlags};
 
 use self::anchors::Anchors;
-use self::layers::Marks;
+use self::cache_layers::CacheLayers;
+use self::layers::{Content, Marks};
 pub use self::layout::Layout;
 pub use self::stock::Stock;
 use super::descriptors::{Descriptors, Reopened};
 use super::rules::Rules;
-use super::sys::Step;
-use crate::{Error, Plan};
+use super::sys::{Step, handle};
+use crate::{Error, Plan, caches, environment};
 
 pub struct View<'a> {
     /// The plan's rules, extended to where their symlinks lead.
@@ -36,8 +41,13 @@ pub struct View<'a> {
     /// Files, and folders of devices, that may only be written to.
     pub writable_files: Vec<OwnedFd>,
     pub reopened: Vec<Reopened>,
-    /// Some mask has the size and time of the file that it hides.
-    pub has_look_alikes: bool,
+    /// The host's sockets that may be connected to.
+    pub sockets: Vec<OwnedFd>,
+    /// Each with a handle that stays writable.
+    pub git_configs: Vec<(PathBuf, OwnedFd)>,
+    /// What the command's tools have to be told about this view.
+    pub variables: Vec<(OsString, OsString)>,
+    _caches: Option<CacheLayers>,
 }
 
 impl<'a> View<'a> {
@@ -55,7 +65,20 @@ impl<'a> View<'a> {
             let anchors = Anchors::resolve(plan, &working, &mut Marks::default());
             rules = survey::extend(rules, &links, &anchors);
         }
-        let mounted = mounts::apply(stock, &layers, &plan.checkouts, descriptors)?;
+        let has_caches = layers.iter().any(|layer| layer.content == Content::Cache);
+        let cache_layers =
+            plan.store.as_deref().filter(|_| has_caches).and_then(CacheLayers::claim);
+        let git_configs = plan.git_configs.iter().filter_map(|path| writable_copy(path)).collect();
+        let mounted =
+            mounts::apply(stock, &layers, &plan.checkouts, cache_layers.as_ref(), descriptors)?;
+        let is_writable = |cache: &Path| {
+            let real = symlinks::Resolved::new(cache).path;
+            mounted.writable_paths.iter().any(|folder| real.starts_with(folder))
+        };
+        let mut variables = caches::redirections(plan, is_writable);
+        variables.extend(
+            (mounted.look_alikes > 0).then(environment::git_settings).into_iter().flatten(),
+        );
         std::env::set_current_dir(&working)
             .step(format_args!("enter {}, which may be hidden", working.display()))?;
         descriptors.reopen_rest().step("reopen inherited descriptors")?;
@@ -65,7 +88,24 @@ impl<'a> View<'a> {
             writable_folders: mounted.writable_folders,
             writable_files: mounted.writable_files,
             reopened: mounted.reopened,
-            has_look_alikes: mounted.look_alikes > 0,
+            sockets: plan.sockets.iter().filter_map(|path| socket_at(path)).collect(),
+            git_configs,
+            variables,
+            _caches: cache_layers,
         })
     }
+}
+
+/// A mount of a regular file that is in no tree, and so stays writable. A link isn't followed.
+fn writable_copy(path: &Path) -> Option<(PathBuf, OwnedFd)> {
+    let copy = mount_calls::copy_tree(CWD, path).ok()?;
+    is_kind(&copy, FileType::RegularFile).then(|| (path.to_owned(), copy))
+}
+
+fn socket_at(path: &Path) -> Option<OwnedFd> {
+    handle(CWD, path, OFlags::empty()).ok().filter(|file| is_kind(file, FileType::Socket))
+}
+
+fn is_kind(file: &OwnedFd, kind: FileType) -> bool {
+    rustix::fs::fstat(file).is_ok_and(|stat| super::sys::kind_of(&stat) == kind)
 }

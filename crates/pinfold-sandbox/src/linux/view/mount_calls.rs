@@ -16,16 +16,17 @@ pub const READ_ONLY: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_RDONLY;
 pub const NO_DEVICES: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NODEV;
 pub const NO_PROGRAMS: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NOEXEC;
 
-/// A new file system of this kind, detached.
+/// A new file system of this kind, detached. An option with no value is a flag.
 pub fn new_mount(
     kind: &str,
     options: &[(&str, &str)],
     flags: MountAttrFlags,
 ) -> Result<OwnedFd, Errno> {
     let context = mount::fsopen(kind, FsOpenFlags::FSOPEN_CLOEXEC)?;
-    options
-        .iter()
-        .try_for_each(|(name, value)| mount::fsconfig_set_string(&context, *name, *value))?;
+    options.iter().try_for_each(|(name, value)| match *value {
+        "" => mount::fsconfig_set_flag(&context, *name),
+        value => mount::fsconfig_set_string(&context, *name, value),
+    })?;
     mount::fsconfig_create(&context)?;
     mount::fsmount(
         &context,

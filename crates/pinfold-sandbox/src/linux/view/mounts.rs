@@ -7,6 +7,7 @@ use rustix::fs::{self, CWD, FileType, Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::umask;
 
+use super::cache_layers::CacheLayers;
 use super::devices::Devices;
 use super::layers::{Content, Layer};
 use super::mount_calls::{NO_DEVICES, READ_ONLY, attach, copy_tree, restrict};
@@ -28,17 +29,23 @@ pub struct Mounted {
     pub writable_files: Vec<OwnedFd>,
     pub reopened: Vec<Reopened>,
     pub look_alikes: usize,
+    /// The folders that can be written to, if only into a layer.
+    pub writable_paths: Vec<PathBuf>,
 }
 
 pub fn apply(
     stock: Stock,
     layers: &[Layer],
     checkouts: &[PathBuf],
+    caches: Option<&CacheLayers>,
     descriptors: &Descriptors,
 ) -> Result<Mounted, Error> {
     let Stock { root, files, devices, processes } = stock;
     // 1. Copy what stays writable, while it still is.
-    let writable = layers.iter().map(copy_if_writable).collect::<Result<Vec<_>, _>>()?;
+    let writable = layers
+        .iter()
+        .map(|layer| copy_if_writable(layer, caches))
+        .collect::<Result<Vec<_>, _>>()?;
 
     // 2. Make the host's whole tree read-only.
     restrict(&root, READ_ONLY | NO_DEVICES).step("make the host's files read-only")?;
@@ -70,9 +77,12 @@ pub fn apply(
     Ok(builder.mounted)
 }
 
-fn copy_if_writable(layer: &Layer) -> Result<Option<OwnedFd>, Error> {
-    if layer.content != Content::Writable {
-        return Ok(None);
+fn copy_if_writable(layer: &Layer, caches: Option<&CacheLayers>) -> Result<Option<OwnedFd>, Error> {
+    match layer.content {
+        Content::Writable => {}
+        // Without its layer a cache stays read-only, and its tool is sent elsewhere.
+        Content::Cache => return Ok(caches.and_then(|caches| caches.over(&layer.path).ok())),
+        _ => return Ok(None),
     }
     let copy = copy_tree(CWD, &layer.path).and_then(|copy| {
         let is_device = layer.path.starts_with("/dev") && !layer.path.starts_with("/dev/shm");
@@ -130,6 +140,8 @@ impl<'a> Builder<'a> {
             Content::Hidden if has_inner => Some(self.new_stock_folder(PASS_THROUGH)?),
             _ => None,
         };
+        let is_writable = copy.is_some();
+        self.mounted.writable_paths.extend(is_writable.then(|| path.to_owned()));
         let tree = match (copy, &in_stock, layer.content) {
             (Some(copy), _, _) => copy,
             (_, Some(folder), _) => copy_tree(&self.stock, folder)?,
@@ -149,6 +161,7 @@ impl<'a> Builder<'a> {
             Content::Writable | Content::Temp if layer.is_folder => {
                 self.mounted.writable_folders.push(tree);
             }
+            Content::Cache if is_writable => self.mounted.writable_folders.push(tree),
             Content::Writable => self.mounted.writable_files.push(tree),
             _ => {}
         }
