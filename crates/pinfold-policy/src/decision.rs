@@ -1,6 +1,7 @@
 //! A decision, and the reason for each part of it.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use crate::rules::Rule;
 use crate::{Cited, Mode, Problem, redact};
@@ -35,8 +36,32 @@ pub struct Decision {
     pub parts: Vec<Part>,
     /// Auto mode lets it through only because nothing shows a risk, so a second opinion may differ.
     pub is_unjudged: bool,
-    /// The paths that the call is known to use.
-    pub paths: Vec<std::path::PathBuf>,
+    /// What the sandbox has to know to run it.
+    pub needs: Needs,
+}
+
+/// What a shell call needs of the sandbox.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// It was judged as confined, and has to run so.
+    pub is_confined: bool,
+    /// The paths that it is known to use.
+    pub paths: Vec<PathBuf>,
+    /// It runs more than plain file commands, so it may use caches and save git's configuration.
+    pub runs_tools: bool,
+    /// The git commands in it that replace files.
+    pub checkouts: Vec<Checkout>,
+}
+
+/// A git command that replaces files in the session's repository.
+#[derive(Clone, Debug)]
+pub struct Checkout {
+    /// As it is written.
+    pub command: String,
+    /// The top of the checkout.
+    pub root: PathBuf,
+    /// Arguments for git. The first query that succeeds lists the files.
+    pub queries: Vec<Vec<String>>,
 }
 
 /// One command, file or host in a call.
@@ -133,7 +158,12 @@ impl Decision {
             rule: None,
             settled_by: None,
         };
-        Self { verdict: Verdict::Deny, parts: vec![part], is_unjudged: false, paths: Vec::new() }
+        Self {
+            verdict: Verdict::Deny,
+            parts: vec![part],
+            is_unjudged: false,
+            needs: Needs::default(),
+        }
     }
 
     /// The part that best explains the verdict: one with a rule, and not an ask that was refused for it.

@@ -16,6 +16,8 @@
 //! ```
 
 mod auto;
+mod blocks;
+mod caches;
 mod call;
 mod credentials;
 mod decide;
@@ -37,9 +39,10 @@ mod secrets;
 mod settings;
 pub mod trust;
 
+pub use blocks::{Explanation, Grant};
 pub use call::{Call, command_line};
 pub use decide::Confinement;
-pub use decision::{Cause, Decision, Part, Verdict};
+pub use decision::{Cause, Checkout, Decision, Needs, Part, Verdict};
 pub use files::{Disk, Files, Kind, MemoryFiles};
 pub use hooks::{Event, Handler, Hook, HookAnswer};
 pub use mode::Mode;

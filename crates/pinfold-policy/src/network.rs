@@ -7,6 +7,7 @@ use url::Host;
 use crate::auto::is_loopback;
 use crate::rules::{Cited, HostPattern, Rule, RuleList, host_of};
 use crate::settings::{Layer, Origin, Scope, Settings, not_repository};
+use crate::{Explanation, Grant};
 
 /// The hosts that the proxy lets through.
 #[derive(Clone, Debug, Default)]
@@ -24,8 +25,8 @@ pub struct Network {
 pub enum Admission {
     /// It goes through.
     Allowed,
-    /// A person may allow it. The text is the refusal if nobody does.
-    Unlisted(String),
+    /// A person may allow it.
+    Unlisted(Explanation),
     /// It is refused, for this reason.
     Refused(String),
 }
@@ -102,7 +103,8 @@ impl Network {
             return Admission::Refused(format!("{host}:{port} is denied by {rule}"));
         }
         if let Some((_, rule)) = self.asked.iter().find(|(pattern, _)| matches(pattern)) {
-            return Admission::Unlisted(format!("{host}:{port} needs approval under {rule}"));
+            let message = format!("{host}:{port} needs approval under {rule}");
+            return Admission::Unlisted(Explanation { message, grant: None });
         }
         // A wildcard is for the internet, not for this machine's own services.
         if self
@@ -122,8 +124,19 @@ impl Network {
         );
         match &self.strict {
             Some(rule) => Admission::Refused(format!("{unlisted}, as {rule} is set")),
-            None => Admission::Unlisted(unlisted),
+            None => {
+                let grant = Grant {
+                    key: "sandbox.network.allowedDomains",
+                    value: entry,
+                    needs_user_scope: false,
+                };
+                Admission::Unlisted(Explanation { message: unlisted, grant: Some(grant) })
+            }
         }
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.allowed.is_empty()
     }
 
     /// Whether the settings name a server on the host's own loopback.

@@ -8,7 +8,7 @@ use pinfold_sandbox::Plan;
 use crate::places::is_in_temp_folder;
 use crate::rules::PathRules;
 use crate::settings::not_repository;
-use crate::{Policy, protected};
+use crate::{Kind, Needs, Policy, protected};
 
 /// What the read fence hides, less the working directories.
 const PERSONAL_FOLDERS: &[&str] =
@@ -17,8 +17,8 @@ const PERSONAL_FOLDERS: &[&str] =
 const GIT_STORES: &[&str] = &["logs", "objects", "refs"];
 
 impl Policy {
-    /// What a command may touch when it runs confined. `named` are the paths that it is known to use.
-    pub fn plan(&self, named: impl IntoIterator<Item = PathBuf>) -> Plan {
+    /// What a command may touch when it runs confined.
+    pub fn plan(&self, needs: &Needs) -> Plan {
         let (places, environment) = (&self.places, &self.places.environment);
         let roots = self.writable_roots();
         // git has to write to its folder from a subfolder or a linked worktree too.
@@ -38,7 +38,11 @@ impl Policy {
             .into_iter()
             .chain(self.directories.all.iter().cloned());
         let is_secret = |name: &&str| {
-            let is_kept = self.sandbox.kept_variables.iter().any(|kept| kept == name)
+            let names_socket = environment
+                .path(name)
+                .is_some_and(|path| self.sandbox.sockets.iter().any(|socket| socket == path));
+            let is_kept = (names_socket
+                || self.sandbox.kept_variables.iter().any(|kept| kept == name))
                 && !self.credentials.lists_variable(name);
             !is_kept
                 && self
@@ -46,12 +50,15 @@ impl Policy {
                     .hides_variable(name, environment.variable(name).unwrap_or_default())
         };
         let has_entries = |set: &PathSet| !set.entries().is_empty();
-        Plan {
-            hidden: self.hidden(outer_git).into_iter().filter(has_entries).collect(),
+        let everywhere =
+            ["/", "/tmp", "/var/tmp"].into_iter().filter(|_| self.opens_files()).map(PathBuf::from);
+        let mut plan = Plan {
             read_only: self.read_only(&roots, outer_git).into_iter().filter(has_entries).collect(),
-            writable: roots.into_iter().chain(outer_git.cloned()).collect(),
-            needed: named
-                .into_iter()
+            writable: roots.into_iter().chain(outer_git.cloned()).chain(everywhere).collect(),
+            needed: needs
+                .paths
+                .iter()
+                .cloned()
                 .chain(on_path)
                 .chain(own)
                 .filter(|path| path.is_absolute() && *path != places.directory)
@@ -63,17 +70,56 @@ impl Policy {
             removed_variables: environment.names().filter(is_secret).map(Into::into).collect(),
             checkouts: repository.iter().map(|repository| repository.root.clone()).collect(),
             proxies_loopback: self.network().allows_loopback(),
+            caches: if needs.runs_tools && !self.opens_files() {
+                self.caches()
+            } else {
+                Vec::new()
+            },
+            store: Some(self.store()),
+            sockets: self.sandbox.sockets.clone(),
+            git_configs: git_folder
+                .filter(|_| needs.runs_tools)
+                .map(|folder| self.git_configs(folder))
+                .unwrap_or_default(),
             ..Plan::default()
-        }
+        };
+        plan.hidden =
+            self.hidden(outer_git, plan.own_caches()).into_iter().filter(has_entries).collect();
+        plan
     }
 
-    fn hidden(&self, outer_git: Option<&PathBuf>) -> Vec<PathSet> {
-        let mut hidden = self.sandbox.hidden.clone();
-        hidden.push(exactly([self.places.state.clone()]));
+    /// The repository's configuration and its submodules', less any that a rule guards.
+    fn git_configs(&self, git_folder: &Path) -> Vec<PathBuf> {
+        const DEEPEST: usize = 4;
+        let (mut configs, mut pending) =
+            (vec![git_folder.join("config")], vec![(git_folder.join("modules"), 0)]);
+        while let Some((folder, depth)) = pending.pop() {
+            let entries = self.files.list(&folder).unwrap_or_default();
+            if entries.iter().any(|(name, _)| name == "config") {
+                configs.push(folder.join("config"));
+            } else if depth < DEEPEST {
+                let folders = entries.into_iter().filter(|(_, kind)| *kind == Kind::Folder);
+                pending.extend(folders.map(|(name, _)| (folder.join(name), depth + 1)));
+            }
+        }
+        let lists =
+            [&self.deny.reads, &self.deny.edits, &self.sandbox.hidden, &self.sandbox.read_only];
+        configs.retain(|config| {
+            lists.iter().copied().flatten().all(|rules| rules.covering(config, false).is_none())
+        });
+        configs
+    }
+
+    fn hidden(&self, outer_git: Option<&PathBuf>, own_caches: Option<PathBuf>) -> Vec<PathSet> {
+        let mut hidden = vec![exactly([self.places.state.clone()])];
+        hidden.extend(self.read_fence.is_some().then(|| self.outside_read_fence(outer_git)));
+        if let Some(caches) = own_caches {
+            hidden.iter_mut().for_each(|set| set.push(PathPattern::exact(&caches), Effect::Reopen));
+        }
+        hidden.extend(sets(self.sandbox.hidden.iter().filter(|_| !self.opens_files())));
         hidden.extend(sets(
             self.deny.reads.iter().chain([&self.credentials.built_in, &self.credentials.listed]),
         ));
-        hidden.extend(self.read_fence.is_some().then(|| self.outside_read_fence(outer_git)));
         hidden
     }
 
@@ -87,7 +133,11 @@ impl Policy {
             .chain(config)
             .cloned();
         let start_up = protected::START_UP_FILES.iter().map(|name| places.home.join(name));
-        let mut read_only = vec![exactly(own.chain(start_up)), self.sandbox.read_only.clone()];
+        if self.opens_files() {
+            return [exactly(own)].into_iter().chain(sets(&self.deny.edits)).collect();
+        }
+        let mut read_only = vec![exactly(own.chain(start_up))];
+        read_only.extend(sets(&self.sandbox.read_only));
         for root in roots.iter().map(|root| places.real(&*self.files, root).0) {
             let is_working = |folder: &PathBuf| *folder == root;
             if self.directories.all.iter().any(is_working) {

@@ -236,6 +236,16 @@ impl Policy {
         self.sandbox.awaits_trust
     }
 
+    /// Whether the user lets a command be judged and run as unconfined where the sandbox can't start.
+    pub fn may_run_without_sandbox(&self) -> bool {
+        self.sandbox.may_be_unavailable
+    }
+
+    /// Whether `filesystem.disabled` counts. A fence beats it.
+    pub(crate) fn opens_files(&self) -> bool {
+        self.sandbox.opens_files && self.write_fence.is_none() && self.read_fence.is_none()
+    }
+
     /// Whether `sandbox.enabled` is set.
     pub fn is_sandbox_enabled(&self) -> bool {
         self.sandbox.is_enabled

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use pinfold_glob::{Effect, PathPattern, PathSet};
+use pinfold_glob::{Effect, PathPattern};
+use pinfold_shell::table;
 
 use crate::Places;
-use crate::rules::{Cited, Rule, sandbox_pattern};
-use crate::settings::{Layer, Scope, Settings, any_scope, not_repository};
+use crate::rules::{Cited, CommandPattern, PathRules, Rule, sandbox_pattern};
+use crate::settings::{Entry, Layer, Scope, Settings, any_scope, not_repository};
 
 const WIDENING: &[&str] = &[
     "permissions.additionalDirectories",
@@ -24,8 +25,18 @@ pub(crate) struct Sandbox {
     pub writable: Vec<(PathBuf, Scope)>,
     /// The entries of `allowRead`.
     pub reopened: Vec<(PathPattern, Rule, Scope)>,
-    pub hidden: Vec<PathSet>,
-    pub read_only: PathSet,
+    pub hidden: Vec<PathRules>,
+    pub read_only: Vec<PathRules>,
+    pub excluded: Vec<CommandPattern>,
+    pub sockets: Vec<PathBuf>,
+    /// `ignoreViolations`: a part of a command, and a part of a report.
+    pub ignored: Vec<(String, String)>,
+    /// `dangerouslyDisableSandbox` has no effect.
+    pub is_strict: bool,
+    /// The user has set `failIfUnavailable` to false.
+    pub may_be_unavailable: bool,
+    /// `filesystem.disabled`
+    pub opens_files: bool,
     /// The variables that the user lets through although they look secret.
     pub kept_variables: Vec<String>,
     /// A folder that isn't trusted tries to widen the sandbox.
@@ -77,29 +88,110 @@ impl Sandbox {
             sandbox.reopened.push((pattern(layer, &entry.value), rule, layer.source.scope));
         }
 
+        let rewritable: Vec<_> = sandbox
+            .writable
+            .iter()
+            .map(|(path, scope)| (PathPattern::exact(path), *scope))
+            .collect();
+        let rereadable: Vec<_> =
+            sandbox.reopened.iter().map(|(pattern, _, scope)| (pattern.clone(), *scope)).collect();
         for layer in &settings.layers {
-            let (reads, writes) = (
-                layer.restrictions("sandbox.filesystem.denyRead"),
-                layer.restrictions("sandbox.filesystem.denyWrite"),
-            );
-            sandbox.is_misread |= reads.unreadable.is_some() || writes.unreadable.is_some();
-            writes.entries.iter().for_each(|entry| {
-                sandbox.read_only.push(pattern(layer, &entry.value), Effect::Cover)
-            });
-            if !reads.entries.is_empty() {
-                // A repository can't lift another scope's deny. Denies come last, so that they win a tie.
-                let may_reopen = |scope: Scope| !scope.is_repository() || is_repository(layer);
-                let reopened = sandbox
-                    .reopened
-                    .iter()
-                    .filter(|(.., scope)| may_reopen(*scope))
-                    .map(|(pattern, ..)| (pattern.clone(), Effect::Reopen));
-                let denied =
-                    reads.entries.iter().map(|entry| (pattern(layer, &entry.value), Effect::Cover));
-                sandbox.hidden.push(reopened.chain(denied).collect());
+            for (key, granted, lists) in [
+                ("denyRead", &rereadable, &mut sandbox.hidden),
+                ("denyWrite", &rewritable, &mut sandbox.read_only),
+            ] {
+                let denied = layer.restrictions(&format!("sandbox.filesystem.{key}"));
+                sandbox.is_misread |= denied.unreadable.is_some();
+                let cite = |entry: &Entry| {
+                    Cited::new(format!("{key}: {}", entry.value), entry.origin.clone())
+                };
+                let Some(first) = denied.entries.first().map(cite) else { continue };
+                // A repository can't lift another scope's deny, nor anybody a managed `denyWrite`.
+                let may_reopen = |scope: Scope| match (key, layer.source.scope) {
+                    ("denyWrite", Scope::Managed) => scope == Scope::Managed,
+                    (_, own) => !scope.is_repository() || own.is_repository(),
+                };
+                let mut rules = PathRules::default();
+                for (pattern, _) in granted.iter().filter(|(_, scope)| may_reopen(*scope)) {
+                    rules.push(pattern.clone(), Effect::Reopen, &first);
+                }
+                // Denies come last, so that they win a tie.
+                for entry in &denied.entries {
+                    rules.push(pattern(layer, &entry.value), Effect::Cover, &cite(entry));
+                }
+                lists.push(rules);
             }
         }
+        sandbox.load_ways_out(settings, places);
         sandbox
+    }
+
+    /// The settings that let a command out of the sandbox, or part of it.
+    fn load_ways_out(&mut self, settings: &Settings, places: &Places) {
+        let is_own = |layer: &Layer| not_repository(layer.source.scope);
+        self.is_strict = settings
+            .flag("sandbox.allowUnsandboxedCommands", |layer, on| !on || is_own(layer))
+            == Some(false);
+        self.may_be_unavailable = !self.is_strict
+            && settings.flag("sandbox.failIfUnavailable", |layer, on| on || is_own(layer))
+                == Some(false);
+
+        let scrubs = places
+            .environment
+            .variable("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB")
+            .is_some_and(|value| !["", "0", "false"].contains(&value));
+        self.auto_allows = if scrubs { Some(false) } else { self.auto_allows };
+        let is_managed = |layer: &Layer| layer.source.scope == Scope::Managed;
+        let is_pinned = || {
+            settings.layers.iter().any(|layer| {
+                is_managed(layer)
+                    && (layer.has("sandbox.filesystem") || layer.has("sandbox.credentials.files"))
+            })
+        };
+        let may_disable =
+            |layer: &Layer, on: bool| !on || is_managed(layer) || (is_own(layer) && !is_pinned());
+        self.opens_files =
+            !scrubs && settings.flag("sandbox.filesystem.disabled", may_disable) == Some(true);
+
+        for (layer, entry) in settings.grants("sandbox.excludedCommands", any_scope) {
+            let program = entry.value.split([' ', ':']).next().unwrap_or_default();
+            if is_own(layer) || !runs_anything(program) {
+                self.excluded.push(CommandPattern::new(&entry.value));
+            } else {
+                layer.report(
+                    &entry,
+                    "this would switch the sandbox off, which a project can't, so it is ignored",
+                );
+            }
+        }
+        // A socket such as Docker's is a way out, and an agent's one a way to keys.
+        for (layer, entry) in settings.grants("sandbox.network.allowUnixSockets", not_repository) {
+            let named = entry
+                .value
+                .strip_prefix('$')
+                .map(|name| places.environment.path(name).map(PathBuf::from));
+            self.sockets.extend(named.unwrap_or_else(|| {
+                Some(sandbox_pattern(&entry.value, &layer.source.anchor, places).fixed_prefix().0)
+            }));
+        }
+        for layer in &settings.layers {
+            let commands =
+                layer.last("sandbox.ignoreViolations").and_then(|value| value.as_object());
+            for command in commands
+                .filter(|_| settings.may_grant(layer))
+                .iter()
+                .flat_map(|object| &object.properties)
+            {
+                let texts = command
+                    .value
+                    .as_array()
+                    .into_iter()
+                    .flat_map(|list| &list.elements)
+                    .filter_map(|text| layer.entry(text));
+                self.ignored
+                    .extend(texts.map(|text| (command.name.as_str().to_owned(), text.value)));
+            }
+        }
     }
 
     /// The `allowRead` entries that no repository supplied.
@@ -107,4 +199,13 @@ impl Sandbox {
         let own = self.reopened.iter().filter(|(.., scope)| not_repository(*scope));
         own.map(|(pattern, rule, _)| (pattern.clone(), rule.clone())).collect()
     }
+}
+
+/// Whether it is a wildcard, a wrapper, a shell or an interpreter.
+fn runs_anything(program: &str) -> bool {
+    let row = table::program(program.rsplit('/').next().unwrap_or(program));
+    program.contains('*')
+        || row.is_some_and(|(_, row)| {
+            row.form.input.is_some() || row.form.operands == Some(table::Role::Command)
+        })
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use pinfold_glob::PathSet;
 use pinfold_policy::Verdict::{self, Allow, Ask, Deny};
-use pinfold_policy::{Admission, Call, Confinement, Policy};
+use pinfold_policy::{Admission, Call, Confinement, Needs, Policy};
 use serde_json::{Value, json};
 use support::{PROJECT, policy};
 
@@ -98,7 +98,7 @@ fn a_restriction_with_a_slip_holds_as_it_is_meant() {
 fn a_worktrees_denies_cover_the_main_checkout() {
     let deny = json!({"permissions": {"deny": ["Read(./.env)", "Read(/key)"]}}).to_string();
     let files = json!({"/w/.git": format!("gitdir: {PROJECT}/.git/worktrees/w"), ".git/worktrees/w/gitdir": "/w/.git", "/w/.claude/settings.json": deny});
-    let hidden = policy(&json!({"cwd": "/w", "files": files})).plan([]).hidden;
+    let hidden = policy(&json!({"cwd": "/w", "files": files})).plan(&Needs::default()).hidden;
     assert!(covers(&hidden, ".env") && covers(&hidden, "key") && covers(&hidden, "/w/.env"));
 }
 
@@ -161,7 +161,7 @@ fn a_worktree_shares_trust_only_if_the_repository_knows_it() {
         let policy = policy(&json!({"cwd": "/w", "files": files}));
         assert_eq!(verdicts(&policy, ["make"]), [expected]);
         assert_eq!(
-            policy.plan([]).writable.contains(&format!("{PROJECT}/.git").into()),
+            policy.plan(&Needs::default()).writable.contains(&format!("{PROJECT}/.git").into()),
             expected == Allow
         );
     }
@@ -176,7 +176,7 @@ fn an_untrusted_folder_only_tightens_the_sandbox() {
     }}});
     for trusted in [true, false] {
         let policy = policy(&json!({"trusted": trusted, "settings": settings}));
-        let plan = policy.plan([]);
+        let plan = policy.plan(&Needs::default());
         assert!(covers(&plan.hidden, "docs/guide.md"));
         let loosened = [
             plan.writable.contains(&"/home/dev/other".into()),
@@ -193,7 +193,7 @@ fn a_trusted_project_lifts_only_its_own_denies() {
         "user": {"sandbox": {"enabled": true, "filesystem": {"denyRead": ["~/other"]}}},
         "project": {"sandbox": {"enabled": false, "filesystem": {"denyRead": ["docs/"], "allowRead": ["docs/guide.md", "~/other/file.txt"]}}},
     }}));
-    let hidden = policy.plan([]).hidden;
+    let hidden = policy.plan(&Needs::default()).hidden;
     assert_eq!(
         ["docs/a.md", "docs/guide.md", "/home/dev/other/file.txt"]
             .map(|path| covers(&hidden, path)),
@@ -214,7 +214,7 @@ fn the_managed_locks_drop_other_scopes_grants() {
         ["managed.test", "user.test", "rule.test"].map(|host| admits(&policy, host)),
         [true, false, false]
     );
-    let hidden = policy.plan([]).hidden;
+    let hidden = policy.plan(&Needs::default()).hidden;
     assert!(
         !covers(&hidden, "/home/dev/other/managed.test")
             && covers(&hidden, "/home/dev/other/user.test")
@@ -245,7 +245,7 @@ fn rules_feed_the_sandbox() {
     let policy = policy(
         &json!({"env": env, "settings": {"project": {"permissions": permissions, "sandbox": {"credentials": credentials}}}}),
     );
-    let plan = policy.plan([]);
+    let plan = policy.plan(&Needs::default());
     assert!(admits(&policy, "a.example.com") && !admits(&policy, "bad.example.com"));
     assert_eq!(plan.writable, [Path::new("/home/dev/other"), Path::new(PROJECT)]);
     assert_eq!(

@@ -21,6 +21,8 @@ struct Answer {
     rule: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    confined: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     updated_input: Option<Map<String, Value>>,
 }
@@ -90,6 +92,7 @@ fn answer(Ruling { decision, rewrite }: Ruling) -> Answer {
         reason: decision.reason(),
         rule: rule.map(|rule| redact(&rule.text).into_owned()),
         source: rule.map(|rule| rule.origin.to_string()),
+        confined: decision.needs.is_confined && decision.verdict != Verdict::Deny,
         updated_input: rewrite
             .filter(|_| decision.verdict != Verdict::Deny)
             .map(|call| call.tool_input),

@@ -77,9 +77,9 @@ impl Judge<'_> {
         let rewrite = Call { tool_input: input, ..call.clone() };
         let rewritten =
             self.after(said.iter(), &rewrite, || self.policy.decide(&rewrite, self.confinement));
-        let paths = rewritten.paths.clone();
+        let needs = rewritten.needs.clone();
         let stricter = if original.verdict > rewritten.verdict { original } else { rewritten };
-        Ruling { decision: Decision { paths, ..stricter }, rewrite: Some(rewrite) }
+        Ruling { decision: Decision { needs, ..stricter }, rewrite: Some(rewrite) }
     }
 
     /// The decision once the strictest hook, and then the model, have had their say.

@@ -3,12 +3,14 @@
 #![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
 mod check;
+mod checkout;
 mod flags;
 mod gate;
 mod hooks;
 mod http;
 mod jsonl;
 mod judge;
+mod learn;
 mod opinion;
 mod run;
 mod terminal;

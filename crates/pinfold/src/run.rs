@@ -1,20 +1,24 @@
 //! `pinfold run`: decide, then run confined.
 
 use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
-use pinfold_policy::{Call, Confinement, Decision, Verdict, command_line};
-use pinfold_sandbox::{Exit, Outcome, Sandbox};
+use pinfold_policy::{Call, Confinement, Decision, Needs, Policy, Verdict, command_line, redact};
+use pinfold_sandbox::{Attempt, Block, Error, Exit, Outcome, Plan, Sandbox};
 
 use crate::flags::{PolicyFlags, report_missing_trust};
 use crate::gate::Gate;
 use crate::judge::{Context, Judge};
-use crate::terminal;
+use crate::{checkout, learn, terminal};
 
 const REFUSED: u8 = 126;
+const MOST_BLOCKS_SHOWN: usize = 8;
 
 #[derive(Args)]
 #[command(
@@ -35,8 +39,21 @@ pub struct Arguments {
     /// What the user asked for, which auto mode's second opinion is told
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     request: Option<String>,
+    /// List all that the sandbox blocks, and propose the settings that would allow it
+    #[arg(long)]
+    learn: bool,
+    /// Judge the command as unconfined, and run it so if that is approved
+    #[arg(long, conflicts_with = "learn")]
+    dangerously_disable_sandbox: bool,
     #[command(flatten)]
     policy: PolicyFlags,
+}
+
+/// A command that may run.
+struct Approved {
+    call: Call,
+    command: Vec<OsString>,
+    needs: Needs,
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
@@ -45,15 +62,70 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let (policy, confinement) = (&flags.load()?, Confinement::Confined);
     let context = &Context { user_request, applies_updated_input: true, ..Context::default() };
     let judge = Judge { policy, flags, confinement, context, asks_model: true };
-    let (mut call, mut command, ruling);
-    if let Some(script) = &arguments.script {
-        (call, command) = (Call::bash(script), in_bash(script));
-        ruling = judge.decide(&call);
-    } else {
-        let words: Vec<_> = arguments.program.iter().map(|word| word.to_string_lossy()).collect();
-        (call, command) = (Call::bash(&command_line(&words)), arguments.program.clone());
-        ruling = judge.decide_with(&call, || policy.decide_words(&words, confinement));
+    let Some(approved) = approve(arguments, &judge) else { return Ok(REFUSED) };
+    if !approved.needs.is_confined {
+        drop(sandbox);
+        return run_unconfined(&approved, &judge);
     }
+    let plan = Plan { reports_all: arguments.learn, ..policy.plan(&approved.needs) };
+    for checkout in &approved.needs.checkouts {
+        if let Some(path) = checkout::obstacle(checkout, &plan) {
+            let block = policy.explain(&Block { attempt: Attempt::Write, path });
+            let command = redact(&checkout.command);
+            terminal::say(format_args!(
+                "refused: {command} would be left half done, as it can't {}",
+                block.message
+            ));
+            return Ok(REFUSED);
+        }
+    }
+
+    crate::http::wait_for_lookups()?;
+    let ignored = policy.ignored_violations(script_of(&approved.call));
+    let gate = Arc::new(Gate::new(policy.network().clone(), ignored));
+    let (for_proxy, start) = (gate.clone(), Instant::now());
+    match sandbox
+        .run(&plan, &approved.command, |listener| pinfold_proxy::serve(listener, for_proxy))
+    {
+        Ok(Outcome { exit, blocks }) => {
+            if exit == Exit::Code(0) {
+                judge.hooks().after(&approved.call, start.elapsed());
+            } else if policy.awaits_trust_for_sandbox() {
+                report_missing_trust(policy);
+            }
+            if exit != Exit::Code(0) || arguments.learn {
+                report(policy, &blocks, &gate, arguments.learn);
+            }
+            exit.pass_on()
+        }
+        Err(error @ Error::Unsupported { .. }) if policy.may_run_without_sandbox() => {
+            terminal::say(format_args!("{error}"));
+            terminal::say("going on without the sandbox, as sandbox.failIfUnavailable is false");
+            let judge = Judge { confinement: Confinement::Unconfined, ..judge };
+            approve(arguments, &judge)
+                .map_or(Ok(REFUSED), |approved| run_unconfined(&approved, &judge))
+        }
+        Err(error) => {
+            terminal::say(&error);
+            Ok(error.exit_code())
+        }
+    }
+}
+
+fn approve(arguments: &Arguments, judge: &Judge) -> Option<Approved> {
+    let words: Vec<_> = arguments.program.iter().map(|word| word.to_string_lossy()).collect();
+    let (mut call, mut command) = match &arguments.script {
+        Some(script) => (Call::bash(script), in_bash(script)),
+        None => (Call::bash(&command_line(&words)), arguments.program.clone()),
+    };
+    if arguments.dangerously_disable_sandbox {
+        call.tool_input.insert("dangerouslyDisableSandbox".into(), true.into());
+    }
+    let ruling = if arguments.script.is_some() || arguments.dangerously_disable_sandbox {
+        judge.decide(&call)
+    } else {
+        judge.decide_with(&call, || judge.policy.decide_words(&words, judge.confinement))
+    };
     if let Some(rewrite) = ruling.rewrite {
         if script_of(&rewrite) != script_of(&call) {
             command = in_bash(script_of(&rewrite));
@@ -61,28 +133,53 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         call = rewrite;
     }
     if !is_approved(&ruling.decision, script_of(&call)) {
-        report_missing_trust(policy);
-        return Ok(REFUSED);
+        report_missing_trust(judge.policy);
+        return None;
     }
+    Some(Approved { call, command, needs: ruling.decision.needs })
+}
 
-    crate::http::wait_for_lookups()?;
-    let gate = Gate::new(policy.network().clone());
-    let start = Instant::now();
-    match sandbox.run(&policy.plan(ruling.decision.paths), &command, |listener| {
-        pinfold_proxy::serve(listener, Arc::new(gate))
-    }) {
-        Ok(Outcome { exit, .. }) => {
-            if exit == Exit::Code(0) {
-                judge.hooks().after(&call, start.elapsed());
-            } else if policy.awaits_trust_for_sandbox() {
-                report_missing_trust(policy);
+fn run_unconfined(approved: &Approved, judge: &Judge) -> Result<u8> {
+    let Some((program, arguments)) = approved.command.split_first() else { return Ok(REFUSED) };
+    let (mut command, start) = (Command::new(program), Instant::now());
+    command.args(arguments);
+    // With nothing to do afterwards, the command takes this process's place, and so its signals.
+    let status =
+        if judge.hooks().follow(&approved.call) { command.status() } else { Err(command.exec()) };
+    let error = match status {
+        Ok(status) => {
+            if status.success() {
+                judge.hooks().after(&approved.call, start.elapsed());
             }
-            exit.pass_on()
+            status
+                .signal()
+                .map_or(Exit::Code(status.code().unwrap_or_default()), Exit::Signal)
+                .pass_on()
         }
-        Err(error) => {
-            terminal::say(&error);
-            Ok(error.exit_code())
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Error::NotFound { program: program.clone() }
         }
+        Err(source) => Error::NotExecutable { program: program.clone(), source },
+    };
+    terminal::say(&error);
+    Ok(error.exit_code())
+}
+
+fn report(policy: &Policy, blocks: &[Block], gate: &Gate, learns: bool) {
+    let blocks = blocks.iter().filter(|block| !gate.is_ignored(&block.path.to_string_lossy()));
+    let explained: Vec<_> = blocks.map(|block| policy.explain(block)).collect();
+    // The last ones are nearest to the failure.
+    let skipped = if learns { 0 } else { explained.len().saturating_sub(MOST_BLOCKS_SHOWN) };
+    if skipped > 0 {
+        terminal::say(format_args!("blocked: {skipped} earlier paths, which --learn lists"));
+    }
+    explained
+        .iter()
+        .skip(skipped)
+        .for_each(|block| terminal::say(format_args!("blocked: {}", block.message)));
+    let grants = explained.into_iter().filter_map(|block| block.grant).chain(gate.wanted());
+    if learns && let Err(error) = learn::propose(policy, grants.collect()) {
+        terminal::say(format_args!("{error:#}"));
     }
 }
 
@@ -108,7 +205,12 @@ fn is_approved(decision: &Decision, command: &str) -> bool {
                 command.lines().map(|line| format!("  $ {line}")).collect();
             let asking = decision.parts.iter().filter(|part| part.verdict == Verdict::Ask);
             lines.extend(asking.map(|part| format!("pinfold: {part}")));
-            terminal::confirm(&lines, "Run it, confined?")
+            let question = if decision.needs.is_confined {
+                "Run it, confined?"
+            } else {
+                "Run it OUTSIDE the sandbox?"
+            };
+            terminal::confirm(&lines, question)
         }
     };
     match answer {

@@ -248,7 +248,7 @@ impl<'a> Judge<'a> {
                 || self.ownership(path, access) == Ownership::Own)
     }
 
-    fn is_other_repository(&self, folder: Option<&Path>) -> bool {
+    pub(super) fn is_other_repository(&self, folder: Option<&Path>) -> bool {
         let (files, places) = (&*self.policy.files, &self.policy.places);
         folder.is_none_or(|folder| {
             folder != places.directory
@@ -281,7 +281,7 @@ fn unsafe_assignments(run: &Run) -> &[Arg] {
 }
 
 /// The texts that a grant is matched against: as written, past safe variables, and without needless quotes.
-fn letters(run: &Run) -> Vec<String> {
+pub(super) fn letters(run: &Run) -> Vec<String> {
     let mut letters = vec![run.written()];
     let words = || unsafe_assignments(run).iter().chain(&run.words);
     if !run.assignments.is_empty()
@@ -307,7 +307,7 @@ fn letters(run: &Run) -> Vec<String> {
     letters
 }
 
-fn grants(pattern: &CommandPattern, run: &Run, letters: &[String]) -> bool {
+pub(super) fn grants(pattern: &CommandPattern, run: &Run, letters: &[String]) -> bool {
     let Some(program) = run.words.first() else {
         return pattern.is_exact() && letters.iter().any(|text| pattern.matches_text(text));
     };

@@ -7,6 +7,7 @@ mod critical;
 mod doubt;
 mod file_tools;
 mod host;
+mod needs;
 mod own_files;
 mod paths;
 mod powershell;
@@ -18,11 +19,10 @@ mod tools;
 mod tree;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::rules::{Cited, Rule, main_tool_name};
-use crate::{Call, Cause, Decision, HookAnswer, Mode, Part, Policy, Verdict};
+use crate::{Call, Cause, Decision, HookAnswer, Mode, Needs, Part, Policy, Verdict};
 
 /// Agents give up on a slow hook and run the call, so a decision has to end first.
 const LONGEST_DECISION: Duration = Duration::from_secs(10);
@@ -67,7 +67,7 @@ struct Judge<'a> {
     doubts: doubt::Doubts<'a>,
     deadline: Instant,
     findings: Vec<(Weight, Part)>,
-    paths: Vec<PathBuf>,
+    needs: Needs,
 }
 
 impl Policy {
@@ -105,8 +105,8 @@ impl Policy {
     pub fn decide_words(&self, words: &[impl AsRef<str>], confinement: Confinement) -> Decision {
         let line = crate::command_line(words);
         self.judged(&Call::bash(&line), confinement, |judge| {
-            judge.tool_rules();
             judge.shell(&line, |start| pinfold_shell::analyse_words(words, start));
+            judge.tool_rules();
         })
     }
 
@@ -139,7 +139,8 @@ impl Policy {
     ) -> Decision {
         let tool = main_tool_name(&call.tool_name, true);
         let leaves_sandbox =
-            call.tool_input.get("dangerouslyDisableSandbox").is_some_and(|flag| flag != false);
+            call.tool_input.get("dangerouslyDisableSandbox").is_some_and(|flag| flag != false)
+                && !self.sandbox.is_strict;
         let is_confined = confinement == Confinement::Confined
             && matches!(tool, "Bash" | "Monitor")
             && !leaves_sandbox;
@@ -156,7 +157,7 @@ impl Policy {
             doubts: doubt::Doubts::default(),
             deadline: Instant::now() + LONGEST_DECISION,
             findings: Vec::new(),
-            paths: Vec::new(),
+            needs: Needs::default(),
         };
         let decide = AssertUnwindSafe(|| {
             examine(&mut judge);
@@ -292,6 +293,11 @@ impl Judge<'_> {
         let verdict = parts.iter().map(|part| part.verdict).max().unwrap_or(Verdict::Allow);
         let is_unjudged =
             self.is_unjudged && verdict == Verdict::Allow && self.hook_allows.is_none();
-        Decision { verdict, parts, is_unjudged, paths: std::mem::take(&mut self.paths) }
+        Decision {
+            verdict,
+            parts,
+            is_unjudged,
+            needs: Needs { is_confined: self.is_confined, ..std::mem::take(&mut self.needs) },
+        }
     }
 }

@@ -43,7 +43,9 @@ impl<'a> Judge<'a> {
         &self,
         access: Access,
     ) -> impl Iterator<Item = Restriction<'a>> + use<'a> {
-        let Policy { deny, ask, credentials, files, places, .. } = self.policy;
+        let Policy { deny, ask, credentials, files, places, sandbox, .. } = self.policy;
+        // The sandbox's own lists would refuse the path anyway, and here the refusal can name them.
+        let is_listed = self.is_confined && !self.policy.opens_files();
         let linked = credentials.linked(&**files, places);
         let each = |applies: bool, lists: &'a [PathRules], weight, cause: Cause, is_on_edits| {
             let lists = lists.iter().filter(move |rules| applies && !rules.is_empty());
@@ -65,6 +67,14 @@ impl<'a> Judge<'a> {
                 false,
             ),
             each(touches, from_ref(linked), Weight::Denied, Cause::Credential, false),
+            each(touches && is_listed, &sandbox.hidden, Weight::Denied, Cause::DenyRule, false),
+            each(
+                access.changes() && is_listed,
+                &sandbox.read_only,
+                Weight::Denied,
+                Cause::DenyRule,
+                true,
+            ),
             each(access.changes(), &ask.edits, Weight::Asks, Cause::AskRule, true),
             each(reads, &ask.reads, Weight::Asks, Cause::AskRule, false),
             each(searches, &ask.searches, Weight::Asks, Cause::AskRule, false),
@@ -114,7 +124,10 @@ impl<'a> Judge<'a> {
             let is_blocked = |folder: &std::path::PathBuf| {
                 protected::below(folder).covering(&path.real, path.may_be_folder()).is_some()
             };
-            let weight = if self.is_confined && policy.directories.all.iter().any(is_blocked) {
+            let weight = if self.is_confined
+                && !policy.opens_files()
+                && policy.directories.all.iter().any(is_blocked)
+            {
                 Weight::Denied
             } else {
                 Weight::Guarded

@@ -13,6 +13,7 @@ impl Judge<'_> {
         if let Some(limit) = effects.limit {
             return self.invalid(format!("the command is past a limit: {limit}"));
         }
+        self.is_confined = self.is_confined && !self.is_excluded(&effects.runs);
         self.cmdlets.append(&mut effects.cmdlets);
         self.restrict_cmdlets();
         self.restrict_commands(line, &effects.runs);
@@ -27,6 +28,7 @@ impl Judge<'_> {
         self.approve(line, &effects.runs, &locations);
         if self.is_confined {
             self.guard_moves(&effects.runs, &locations);
+            self.note_needs(&effects.runs);
         }
         if self.is_auto() {
             self.stop_commands(&effects.runs, &locations);
@@ -36,7 +38,8 @@ impl Judge<'_> {
     /// Asks before a file is moved from the project into the sandbox's temp folder for good.
     fn guard_moves(&mut self, runs: &[Run], locations: &[Locations]) {
         let is_private = |path: &Located| {
-            !self.is_inside(&path.real)
+            !self.policy.opens_files()
+                && !self.is_inside(&path.real)
                 && self.policy.places.is_temporary(&path.real)
                 && !self.policy.sandbox.writable.iter().any(|(kept, _)| path.real.starts_with(kept))
         };

@@ -33,7 +33,9 @@ impl Judge<'_> {
         self.doubt_files(line, run);
         if self.is_confined {
             let program = run.words.first().map(|program| program.text());
-            self.paths.extend(program.filter(|program| program.starts_with('/')).map(Into::into));
+            self.needs
+                .paths
+                .extend(program.filter(|program| program.starts_with('/')).map(Into::into));
         }
         let locate =
             |(index, file)| (!self.is_late(index)).then(|| self.restrict_file(line, run, file))?;
@@ -74,7 +76,7 @@ impl Judge<'_> {
     ) -> Located {
         let mut path = self.locate(run, file.access, text);
         if self.is_confined && path.kind.is_some() && !file.access.changes() {
-            self.paths.push(path.real.clone());
+            self.needs.paths.push(path.real.clone());
         }
         if file.access == Access::Mention && !is_plausible(text, &path, run) {
             return path;

@@ -44,7 +44,6 @@ impl<'a> Judge<'a> {
         if tool == "EndConversation" {
             return self.note(Weight::Approved, tool, Cause::Harmless, None);
         }
-        self.tool_rules();
         self.guard_tool_input();
         if call.requires_user_interaction || matches!(tool, "AskUserQuestion" | "ExitPlanMode") {
             self.note(Weight::Asks, tool, Cause::NeedsPerson, None);
@@ -102,6 +101,8 @@ impl<'a> Judge<'a> {
                 }
             },
         }
+        // By now it is known whether a shell command stays in the sandbox.
+        self.tool_rules();
     }
 
     /// Applies the restrictions on the tool as a whole and on its parameters.

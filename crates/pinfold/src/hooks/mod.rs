@@ -51,6 +51,11 @@ impl Hooks<'_> {
         self.fire(event, call, &[])
     }
 
+    /// Whether any hook runs after this call.
+    pub fn follow(&self, call: &Call) -> bool {
+        !self.policy.hooks_for(Event::PostToolUse, call).is_empty()
+    }
+
     /// Runs the PostToolUse hooks for a command that has succeeded, and shows their feedback.
     pub fn after(&self, call: &Call, duration: Duration) {
         if !self.policy.has_hooks() {

@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use pinfold_policy::{Handler, Hook, Policy};
+use pinfold_policy::{Handler, Hook, Needs, Policy};
 use pinfold_sandbox::Plan;
 
 use crate::flags::{PolicyFlags, load_quietly};
@@ -83,7 +83,7 @@ fn confine(policy: &Policy, hook: &Hook) -> Result<u8> {
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
     let words = super::words(hook, command, args.as_deref(), &policy.places().directory);
     let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
-    let plan = Plan { writable: Vec::new(), ..policy.plan([]) };
+    let plan = Plan { writable: Vec::new(), ..policy.plan(&Needs::default()) };
     // With its listener dropped, the sandbox has no way to the network.
     pinfold_sandbox::Sandbox::start()
         .run(&plan, &words, drop)
