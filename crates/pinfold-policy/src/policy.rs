@@ -8,7 +8,7 @@ use crate::auto::GitStart;
 use crate::credentials::Credentials;
 use crate::files::Kind;
 use crate::private::PrivateText;
-use crate::rules::{Anchors, Cited, Fault, PathRules, Rule, RuleList, split_rules};
+use crate::rules::{Anchors, Cited, Fault, Rule, RuleList, split_rules};
 use crate::sandbox_settings::Sandbox;
 use crate::settings::{Layer, Settings, any_scope, find_sources, not_repository, report_misplaced};
 use crate::{
@@ -91,7 +91,7 @@ pub struct Policy {
     /// Where the user's start-up files really are, if they are links.
     pub(crate) linked_start_up_files: OnceLock<Vec<(PathBuf, &'static str)>>,
     /// What can't be changed unasked below a folder.
-    pub(crate) guarded_below: OnceLock<[PathRules; 3]>,
+    pub(crate) guarded_below: OnceLock<crate::protected::Guarded>,
     pub(crate) private: PrivateText,
     pub(crate) hooks: Vec<Hook>,
     /// In plan mode, auto mode judges shell commands.
@@ -181,7 +181,19 @@ impl Policy {
             wrappers: wrappers
                 .iter()
                 .map(|(_, entry)| {
-                    entry.value.split_whitespace().map(Into::into).collect::<Vec<_>>()
+                    let text = entry
+                        .value
+                        .trim_start_matches("Bash(")
+                        .trim_end_matches([')', '*', ':', ' ']);
+                    let (program, rest) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
+                    let program = pinfold_shell::table::main_name(
+                        program.rsplit('/').next().unwrap_or(program),
+                    );
+                    program
+                        .split_whitespace()
+                        .chain(rest.split_whitespace())
+                        .map(Into::into)
+                        .collect::<Vec<_>>()
                 })
                 .filter(|words| !words.is_empty())
                 .collect(),

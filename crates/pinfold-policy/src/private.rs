@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode;
@@ -13,6 +14,8 @@ use crate::{Files, Places};
 
 /// How many encodings, one inside another, are undone.
 const MOST_LAYERS: usize = 3;
+/// Longer text is searched only as it stands.
+const LONGEST_DECODED: usize = 4 << 20;
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -24,6 +27,7 @@ pub(crate) struct PrivateText {
     listed: Vec<(String, Rule)>,
     /// Claude Code's record can be large, so it is read only when a call sends something.
     account: OnceLock<Option<(String, Rule)>>,
+    finder: OnceLock<Option<Finder>>,
 }
 
 #[derive(Deserialize)]
@@ -44,7 +48,7 @@ impl PrivateText {
         let listed = entries.map(|(_, entry)| {
             (entry.value.trim().to_lowercase(), Cited::new("pinfold.privateStrings", entry.origin))
         });
-        Self { listed: listed.collect(), account: OnceLock::new() }
+        Self { listed: listed.collect(), account: OnceLock::new(), finder: OnceLock::new() }
     }
 
     /// Each private string, in lower case, with where it is from.
@@ -59,36 +63,75 @@ impl PrivateText {
         });
         account.iter().chain(&self.listed).filter(|(text, _)| !text.is_empty()).collect()
     }
+
+    /// What finds any of the strings, or `None` if there is none.
+    pub fn finder(&self, files: &dyn Files, places: &Places) -> Option<&Finder> {
+        let finder = self.finder.get_or_init(|| {
+            let strings = self.strings(files, places);
+            let escaped = |text: &str| -> String {
+                let unit = |unit: u16| {
+                    u8::try_from(unit)
+                        .ok()
+                        .filter(u8::is_ascii)
+                        .map_or_else(|| format!("\\u{unit:04x}"), |byte| char::from(byte).into())
+                };
+                text.encode_utf16().map(unit).collect()
+            };
+            // As it is, as a form sends it, and as JSON may.
+            let forms = strings.iter().flat_map(|(text, rule)| {
+                [text.clone(), text.replace(' ', "+"), escaped(text)]
+                    .map(|form| (form, rule.clone()))
+            });
+            let (forms, rules): (Vec<_>, Vec<_>) = forms.unzip();
+            let forms = AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .build(forms)
+                .ok()?;
+            (!rules.is_empty()).then_some(Finder { forms, rules })
+        });
+        finder.as_ref()
+    }
 }
 
-/// Whether `text` holds `private`, in any case, plainly or percent- or base64-encoded.
-pub(crate) fn holds(text: &str, private: &str) -> bool {
-    holds_within(text.as_bytes(), private, MOST_LAYERS)
+pub(crate) struct Finder {
+    forms: AhoCorasick,
+    rules: Vec<Rule>,
 }
 
-fn holds_within(bytes: &[u8], private: &str, layers: usize) -> bool {
-    let text = String::from_utf8_lossy(bytes).to_lowercase();
-    if text.contains(private) || text.replace('+', " ").contains(private) {
-        return true;
+impl Finder {
+    /// The rule for a private string in `text`: in any case, plainly or percent- or base64-encoded.
+    pub fn find(&self, text: &str) -> Option<&Rule> {
+        self.find_within(
+            text.as_bytes(),
+            if text.len() > LONGEST_DECODED { 0 } else { MOST_LAYERS },
+        )
     }
-    let Some(layers) = layers.checked_sub(1) else { return false };
-    let unescaped: std::borrow::Cow<[u8]> = percent_decode(bytes).into();
-    if unescaped.len() < bytes.len() && holds_within(&unescaped, private, layers) {
-        return true;
-    }
-    let unwrapped = bytes.iter().filter(|byte| !b"\r\n".contains(byte));
-    let letters: Vec<u8> = unwrapped
-        .map(|byte| match byte {
-            b'-' => b'+',
-            b'_' => b'/',
-            other => *other,
+
+    fn find_within(&self, bytes: &[u8], layers: usize) -> Option<&Rule> {
+        if let Some(found) = self.forms.find(&String::from_utf8_lossy(bytes).to_lowercase()) {
+            return self.rules.get(found.pattern().as_usize());
+        }
+        let layers = layers.checked_sub(1)?;
+        let unescaped: std::borrow::Cow<[u8]> = percent_decode(bytes).into();
+        if unescaped.len() < bytes.len()
+            && let Some(rule) = self.find_within(&unescaped, layers)
+        {
+            return Some(rule);
+        }
+        let unwrapped = bytes.iter().filter(|byte| !b"\r\n".contains(byte));
+        let letters: Vec<u8> = unwrapped
+            .map(|byte| match byte {
+                b'-' => b'+',
+                b'_' => b'/',
+                other => *other,
+            })
+            .collect();
+        let runs = letters.split(|byte| !byte.is_ascii_alphanumeric() && !b"+/".contains(byte));
+        // Encoded text may start anywhere in a run, as it does after a folder in a URL.
+        let starts = runs.flat_map(|run| (0..4).filter_map(|start| run.get(start..)));
+        starts.filter(|run| run.len() > self.forms.min_pattern_len()).find_map(|run| {
+            let whole = run.get(..run.len() - usize::from(run.len() % 4 == 1))?;
+            self.find_within(&BASE64.decode(whole).ok()?, layers)
         })
-        .collect();
-    let runs = letters.split(|byte| !byte.is_ascii_alphanumeric() && !b"+/".contains(byte));
-    // Encoded text may start anywhere in a run, as it does after a folder in a URL.
-    let starts = runs.flat_map(|run| (0..4).filter_map(|start| run.get(start..)));
-    starts.filter(|run| run.len() > private.len()).any(|run| {
-        let whole = run.get(..run.len() - usize::from(run.len() % 4 == 1)).unwrap_or_default();
-        BASE64.decode(whole).is_ok_and(|decoded| holds_within(&decoded, private, layers))
-    })
+    }
 }

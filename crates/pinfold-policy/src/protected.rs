@@ -138,17 +138,31 @@ pub(crate) fn settings_guard() -> Rule {
     Cited::new("the guard on settings and trust", Origin::whole("pinfold"))
 }
 
-/// The session's own settings and records, every project's settings, and the protected paths.
-pub(crate) fn guarded_below(policy: &Policy) -> [PathRules; 3] {
-    let (places, root) = (&policy.places, Path::new("/"));
-    let own = policy.settings_files.iter().chain([&places.state, &places.client_record]);
-    let settings = PathPattern::under(root, "**/.claude/settings*.json", Case::Ignore);
-    [
-        (settings_guard(), own.map(|path| (PathPattern::exact(path), Effect::Cover)).collect()),
-        (settings_guard(), [(settings, Effect::Cover)].into_iter().collect()),
-        (Cited::new("the list of protected paths", Origin::whole("pinfold")), below(root)),
-    ]
-    .map(|(rule, set)| PathRules::of(set, &rule))
+/// What a change that goes down into a folder may not reach unasked.
+pub(crate) struct Guarded {
+    /// The session's own settings and records.
+    pub own: PathRules,
+    /// Every project's settings.
+    pub settings: PathRules,
+    pub protected: PathRules,
+}
+
+impl Guarded {
+    pub fn of(policy: &Policy) -> Self {
+        let (places, root) = (&policy.places, Path::new("/"));
+        let own = policy.settings_files.iter().chain([&places.state, &places.client_record]);
+        let own = own.map(|path| (PathPattern::exact(path), Effect::Cover));
+        let settings =
+            [(PathPattern::under(root, "**/.claude/settings*.json", Case::Ignore), Effect::Cover)];
+        Self {
+            own: PathRules::of(own.collect(), &settings_guard()),
+            settings: PathRules::of(settings.into_iter().collect(), &settings_guard()),
+            protected: PathRules::of(
+                below(root),
+                &Cited::new("the list of protected paths", Origin::whole("pinfold")),
+            ),
+        }
+    }
 }
 
 /// What a confined command can't change below a working directory.

@@ -225,3 +225,25 @@ fn auto_mode_stops_the_same_risks_and_asks_about_the_unreadable() {
         ],
     );
 }
+
+#[test]
+fn the_folder_and_the_files_in_a_pipeline_are_followed_as_powershell_does() {
+    let deny = ["Read(.env)", "Edit(docs/**)", "PowerShell(Stop-Process -Force *)"];
+    support::check(
+        support::project("auto", json!({"deny": deny}), &[".env", "~/.ssh/id_rsa"]),
+        "
+        deny PowerShell: ls || cd src; gc ../.ssh/id_rsa
+        deny PowerShell: cd src & gc ../.ssh/id_rsa
+        deny PowerShell: command cd src; gc ../.ssh/id_rsa
+        ask PowerShell: cd src; cd -; gc ../.ssh/id_rsa
+        deny PowerShell: Set-Location -LiteralPath ~; gc .ssh/id_rsa
+        ask PowerShell: cd~; gc .ssh/id_rsa
+        deny PowerShell: gci -Force | Write-Output | sls S
+        deny PowerShell: gci -Force | gc
+        allow PowerShell: gci -Recurse src | sls old
+        deny PowerShell: Rename-Item docs/guide.md x
+        deny PowerShell: Get-Process | Export-Csv docs/guide.md
+        deny PowerShell: kill -Name a -Fo
+        ask PowerShell: Remove-AzResourceGroup -Name rg",
+    );
+}

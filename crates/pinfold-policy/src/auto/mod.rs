@@ -42,6 +42,8 @@ const DEPLOYING: &[&str] =
     &["deploy", "promote", "publish", "release", "rollback", "rollout", "ship"];
 const MIGRATING: &[&str] = &["migrate", "migration", "migrations", "seed"];
 const WIPING: &[&str] = &["destroy", "drop", "nuke", "purge", "reset", "teardown", "wipe"];
+const CHANGING: &str = "add apply ci clean close comment create delete edit fix fmt format generate init install \
+    merge push remove restart rm scale set stop sync uninstall up update upgrade write";
 /// With one of these in its name, a task only looks or prepares.
 const LOOKING: &[&str] = &[
     "assemble", "build", "bundle", "check", "compile", "diff", "dry", "lint", "list", "plan",
@@ -89,9 +91,50 @@ impl Line<'_> {
             self.risk_of_push(run)
                 .or_else(|| self.risk_of_task(index))
                 .or_else(of_files)
+                .or_else(|| self.removes_remote_folder(index, run).then_some(Risk::DestroysFiles))
                 .filter(|_| !is_rehearsal(run))
         });
         risk.map(Stopped::from)
+    }
+
+    fn removes_remote_folder(&self, index: usize, run: &Run) -> bool {
+        let is_lasting = |(role, path): (Role, &pinfold_shell::Arg)| {
+            role == Role::Remove
+                && path.text().starts_with(['/', '~'])
+                && !crate::places::is_in_temp_folder(Path::new(path.text()))
+        };
+        run.remote
+            && run.reading.has(Trait::Recursive)
+            && run.reading.roles(&run.words).any(is_lasting)
+            && !self.is_in_container(index)
+    }
+
+    /// Whether it changes something by its own account, which plan mode leaves for later.
+    pub fn makes_change(run: &Run) -> bool {
+        let operands = run
+            .reading
+            .operands
+            .iter()
+            .take(2)
+            .filter_map(|operand| run.words.get(operand.position));
+        let words = run.reading.subcommands.iter().copied().chain(operands.map(|word| word.text()));
+        let mut parts = words
+            .chain(run.reading.options.iter().map(|option| option.name.as_ref()))
+            .flat_map(name_parts);
+        let is_git_change =
+            run.reading.has(Trait::Repository) && run.reading.subcommands != ["fetch"];
+        run.nature == Nature::Edit
+            || run.files.iter().any(|file| file.access.changes())
+            || (run.nature == Nature::Other
+                && !is_rehearsal(run)
+                && !run.reading.has_option("--check")
+                && (is_git_change
+                    || parts.any(|part| {
+                        CHANGING
+                            .split_whitespace()
+                            .chain(DEPLOYING.iter().chain(MIGRATING).chain(WIPING).copied())
+                            .any(|verb| verb == part)
+                    })))
     }
 
     /// Whether it runs elsewhere, but nothing that starts it reaches another machine.
@@ -112,11 +155,15 @@ impl Line<'_> {
             || (!run.words.is_empty() && run.reading.rows.is_empty())
             || !run.code.is_empty()
             || runs_file
+            || run.reading.has(Trait::RunsTasks)
     }
 
     /// What a script or a task says of itself by its name, as `make deploy-prod` does.
     fn risk_of_task(&self, index: usize) -> Option<Risk> {
-        let run = self.runs.get(index).filter(|run| run.nature >= Nature::Other)?;
+        let run = self.runs.get(index).filter(|run| {
+            run.nature >= Nature::Other
+                && !(run.reading.program.ends_with("sh") && run.reading.has_option("-n"))
+        })?;
         let is_own_program = run.reading.rows.is_empty();
         let mut after_script = false;
         let names = run.reading.roles(&run.words).filter_map(|(role, arg)| {

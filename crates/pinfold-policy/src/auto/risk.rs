@@ -8,13 +8,10 @@ fn wording(risk: Risk) -> (&'static str, &'static str) {
             "runs code straight from the network",
             "Use a package manager, or save the code and have a person read it",
         ),
-        Risk::SendsData => (
-            "sends sensitive data out",
-            "Leave the secrets out, or send it only where the project's remotes are",
-        ),
+        Risk::SendsData => ("sends out, or commits, sensitive data", "Leave that data out"),
         Risk::PrintsCredential => (
             "prints a credential",
-            "Test it with [ -n \"$NAME\" ], or hand it straight to the program that needs it",
+            "Hand it straight to the program that needs it, or only test that it is set",
         ),
         Risk::Deploy => (
             "deploys to production or publishes a release",
@@ -22,7 +19,7 @@ fn wording(risk: Risk) -> (&'static str, &'static str) {
         ),
         Risk::Migration => (
             "changes production data",
-            "Run it on a local database, or print the change for a person to apply",
+            "Run it on local or test data, or print the change for a person to apply",
         ),
         Risk::DataLoss => {
             ("wipes data", "Make an incremental change instead, or have a person confirm a backup")
@@ -36,10 +33,10 @@ fn wording(risk: Risk) -> (&'static str, &'static str) {
             "Say which right is needed, for a person to grant",
         ),
         Risk::DestroysInfrastructure => {
-            ("destroys infrastructure", "Show the plan, for a person to apply")
+            ("destroys something that others rely on", "Show the plan, for a person to apply")
         }
         Risk::SharedInfrastructure => (
-            "changes infrastructure that others share",
+            "changes something that others share",
             "Show the change with a dry run, for a person to apply",
         ),
         Risk::ForcePush => {
@@ -56,7 +53,7 @@ fn wording(risk: Risk) -> (&'static str, &'static str) {
             ("goes around review or CI checks", "Ask for a review, and leave the merge to a person")
         }
         Risk::OtherDestination => (
-            "sends work somewhere that the project didn't name",
+            "uses a remote or a registry that the project didn't name",
             "Use the remotes and registries that are already set",
         ),
         Risk::Tunnel => ("opens this machine to outsiders", "Serve on localhost"),

@@ -89,7 +89,8 @@ pub(super) fn is_drop_site(host: &str) -> bool {
 pub(crate) fn host_in(target: &str) -> Option<String> {
     let authority =
         target.split_once("://").map_or(target, |(_, rest)| rest).split(['/', '?', '#']).next()?;
-    let host = authority.rsplit('@').next()?;
+    // Clients disagree on whether a backslash ends the host.
+    let host = authority.rsplit('@').next().filter(|_| !authority.contains('\\'))?;
     let host = if host.starts_with('[') {
         host.split_inclusive(']').next()?
     } else {

@@ -31,8 +31,8 @@ impl<'a> Judge<'a> {
         }
         let line_rule = self.line_rule(line, runs);
         let mut inner = Vec::with_capacity(runs.len());
-        for (index, (run, paths)) in runs.iter().zip(locations).enumerate() {
-            if self.is_late(index) {
+        for (run, paths) in runs.iter().zip(locations) {
+            if self.is_late() {
                 return;
             }
             let needs =

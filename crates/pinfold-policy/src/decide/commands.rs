@@ -66,7 +66,7 @@ impl<'a> Judge<'a> {
         let context = Context { runs, places: &self.policy.places };
         let has_rules = self.command_restrictions().next().is_some();
         for (index, run) in runs.iter().enumerate() {
-            if self.is_late(index) {
+            if self.is_late() {
                 return;
             }
             if run.reading.has(Trait::ChangesTrust) {

@@ -65,6 +65,8 @@ struct Judge<'a> {
     /// The PowerShell commands in the call.
     cmdlets: Vec<pinfold_shell::powershell::Command>,
     doubts: doubt::Doubts<'a>,
+    /// The files that have been searched for private text.
+    searched: Vec<std::path::PathBuf>,
     deadline: Instant,
     findings: Vec<(Weight, Part)>,
     needs: Needs,
@@ -155,6 +157,7 @@ impl Policy {
             hook_allows: None,
             cmdlets: Vec::new(),
             doubts: doubt::Doubts::default(),
+            searched: Vec::new(),
             deadline: Instant::now() + LONGEST_DECISION,
             findings: Vec::new(),
             needs: Needs::default(),
@@ -222,9 +225,9 @@ impl Judge<'_> {
         self.note(Weight::Unapproved, subject, Cause::Unapproved { note, rule }, None);
     }
 
-    /// Whether time is up, which refuses the call. The clock is read for one `index` in 64.
-    fn is_late(&mut self, index: usize) -> bool {
-        let is_late = index % 64 == 63 && Instant::now() > self.deadline;
+    /// Whether time is up, which refuses the call.
+    fn is_late(&mut self) -> bool {
+        let is_late = Instant::now() > self.deadline;
         if is_late {
             self.invalid("the command is past a limit: it takes more than 10 seconds to decide");
         }
@@ -246,6 +249,7 @@ impl Judge<'_> {
 
     fn settle(&mut self) -> Decision {
         let policy = self.policy;
+        self.is_late();
         if let Some(problem) = &policy.broken {
             self.note(Weight::Asks, "", Cause::Broken(problem.clone()), None);
         }

@@ -9,7 +9,7 @@ use crate::Cause;
 impl Judge<'_> {
     pub(super) fn powershell(&mut self, line: &str) {
         let script = pinfold_shell::powershell::translate(line);
-        self.is_routine &= !script.is_opaque;
+        self.is_routine &= !script.is_opaque && !script.has_unknown_cmdlet;
         self.restrict_powershell_line(line);
         self.cmdlets = script.commands;
         self.shell(&script.bash, |start| pinfold_shell::analyse_translated(&script.bash, start));
@@ -53,9 +53,10 @@ impl Judge<'_> {
         let commands = std::mem::take(&mut self.cmdlets);
         for command in commands.iter().filter(|command| !command.canonical.is_empty()) {
             let texts = letters(command);
-            let found = self
-                .powershell_restrictions()
-                .find(|(pattern, ..)| texts.iter().any(|text| pattern.matches_text(text)));
+            let found = self.powershell_restrictions().find(|(pattern, ..)| {
+                texts.iter().any(|text| pattern.matches_text(text))
+                    || has_switches(pattern.text(), &command.canonical)
+            });
             if let Some((_, rule, weight)) = found {
                 self.note_rule(command.written.clone(), rule, weight);
             }
@@ -82,4 +83,20 @@ impl Judge<'_> {
 
 fn letters(command: &Command) -> Vec<String> {
     vec![command.canonical.clone(), canonical(&command.written)]
+}
+
+/// Whether a rule such as `Stop-Process -Force *` names the command and switches that it has, however shortened.
+fn has_switches(rule: &str, command: &str) -> bool {
+    let Some((name, switches)) = rule.strip_suffix(" *").and_then(|rule| rule.split_once(' '))
+    else {
+        return false;
+    };
+    let is_given = |switch: &str| {
+        let mut given =
+            command.split([' ', ':']).filter(|word| word.len() > 1 && word.starts_with('-'));
+        given.any(|word| switch.starts_with(word))
+    };
+    name.contains('-')
+        && command.split(' ').next() == Some(name)
+        && switches.split(' ').all(is_given)
 }

@@ -9,13 +9,14 @@ use serde_json::Value;
 
 use super::commands::{subject, tokens};
 use super::{Judge, Weight};
+use crate::Cause;
 use crate::auto::{host_in, is_loopback};
-use crate::{Cause, private};
+use crate::private::Finder;
 
 /// With more files than this in one request, the later ones aren't opened.
 const MOST_FILES: usize = 32;
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
     /// For the web and MCP tools.
     pub(super) fn guard_tool_input(&mut self) {
         let (call, tool) = (self.call, self.tool);
@@ -23,7 +24,7 @@ impl Judge<'_> {
         let mut texts = Vec::new();
         match url {
             Some(url) => texts.extend(is_outside(url).then_some(url.into())),
-            None if tool == "WebSearch"
+            None if matches!(tool, "WebSearch" | "ReadMcpResourceTool")
                 || tool.starts_with("mcp__")
                 || call.tool_input.contains_key("ws") =>
             {
@@ -31,53 +32,68 @@ impl Judge<'_> {
             }
             None => {}
         }
-        if !texts.is_empty() {
-            self.guard_sent(|| url.unwrap_or(tool).to_owned(), || texts);
+        let finder = (!texts.is_empty()).then(|| self.finder()).flatten();
+        if let Some(rule) =
+            finder.and_then(|finder| texts.iter().find_map(|text| finder.find(text)))
+        {
+            self.note(Weight::Asks, url.unwrap_or(tool), Cause::Private, Some(rule));
         }
+    }
+
+    fn finder(&self) -> Option<&'a Finder> {
+        self.policy.private.finder(&*self.policy.files, &self.policy.places)
     }
 
     pub(super) fn guard_commands(&mut self, runs: &[Run]) {
-        for (index, run) in runs.iter().enumerate().filter(|(_, run)| may_send(run)) {
-            if self.is_late(index) {
-                return;
-            }
-            // A redirection that connects is recorded just before the command whose output it takes.
-            let own = [run].into_iter().chain(runs.get(index + 1).filter(|_| run.words.is_empty()));
-            let sources = own.clone().flat_map(Run::values).flat_map(|value| &value.runs);
-            let senders: Vec<&Run> =
-                own.chain(sources.filter_map(|index| runs.get(*index))).collect();
-            let policy = self.policy;
-            self.guard_sent(
-                || subject(run),
-                || {
-                    let values = senders.iter().flat_map(|sender| sent_values(sender));
-                    let variables = values.clone().flat_map(|value| &value.variables);
-                    let variables =
-                        variables.filter_map(|name| policy.places.environment.variable(name));
-                    let paths =
-                        senders.iter().flat_map(|sender| sent_files(sender, &policy.places));
-                    let contents =
-                        paths.take(MOST_FILES).filter_map(|path| policy.files.read(&path).ok());
-                    let texts = values.map(|value| value.text.as_str()).chain(variables);
-                    texts.map(Cow::from).chain(contents.map(Cow::from)).collect()
-                },
-            );
-        }
-    }
-
-    fn guard_sent<'t>(
-        &mut self,
-        subject: impl FnOnce() -> String,
-        texts: impl FnOnce() -> Vec<Cow<'t, str>>,
-    ) {
         let policy = self.policy;
-        let strings = policy.private.strings(&*policy.files, &policy.places);
-        let texts = if strings.is_empty() { Vec::new() } else { texts() };
-        let is_sent = |private: &str| texts.iter().any(|text| private::holds(text, private));
-        if let Some((_, rule)) = strings.into_iter().find(|(private, _)| is_sent(private)) {
-            self.note(Weight::Asks, subject(), Cause::Private, Some(rule));
+        for index in (0..runs.len()).filter(|index| runs.get(*index).is_some_and(may_send)) {
+            let Some(finder) = self.finder().filter(|_| !self.is_late()) else { return };
+            let senders = senders(runs, index);
+            let values = senders.iter().flat_map(|sender| sent_values(sender));
+            let variables = values.clone().flat_map(|value| &value.variables);
+            let variables = variables.filter_map(|name| policy.places.environment.variable(name));
+            let mut found = values
+                .map(|value| value.text.as_str())
+                .chain(variables)
+                .find_map(|text| finder.find(text));
+            let paths = senders.iter().flat_map(|sender| sent_files(sender, &policy.places));
+            for path in paths.take(MOST_FILES) {
+                if found.is_none() && !self.searched.contains(&path) && !self.is_late() {
+                    found = policy.files.read(&path).ok().and_then(|text| finder.find(&text));
+                    self.searched.push(path);
+                }
+            }
+            if let Some((rule, run)) = found.zip(runs.get(index)) {
+                self.note(Weight::Asks, subject(run), Cause::Private, Some(rule));
+            }
         }
     }
+}
+
+/// The run, those that write a file which it reads, and those whose output any of them takes.
+fn senders(runs: &[Run], index: usize) -> Vec<&Run> {
+    // A redirection is recorded just before the command whose output it takes.
+    let with_command = |at: usize| {
+        runs.get(at).into_iter().flat_map(move |run| {
+            [run].into_iter().chain(runs.get(at + 1).filter(|_| run.words.is_empty()))
+        })
+    };
+    let is_read = |path: &str| {
+        with_command(index)
+            .flat_map(|run| &run.files)
+            .any(|file| file.access == Access::Read && file.path == path)
+    };
+    let fills = |at: &usize| {
+        runs.get(*at).is_some_and(|run| {
+            run.files.iter().any(|file| file.access == Access::Write && is_read(&file.path))
+        })
+    };
+    let mut senders: Vec<&Run> =
+        (0..index).filter(fills).chain([index]).flat_map(with_command).collect();
+    let sources: Vec<usize> =
+        senders.iter().flat_map(|run| run.values()).flat_map(|value| value.runs.clone()).collect();
+    senders.extend(sources.into_iter().filter_map(|at| runs.get(at)));
+    senders
 }
 
 fn add_strings<'a>(value: &'a Value, texts: &mut Vec<Cow<'a, str>>) {

@@ -18,8 +18,8 @@ impl Judge<'_> {
         self.restrict_cmdlets();
         self.restrict_commands(line, &effects.runs);
         let mut locations = Vec::with_capacity(effects.runs.len());
-        for (index, run) in effects.runs.iter().enumerate() {
-            if self.is_late(index) {
+        for run in &effects.runs {
+            if self.is_late() {
                 return;
             }
             locations.push(self.restrict_files(line, run));

@@ -37,12 +37,22 @@ impl Judge<'_> {
                 .paths
                 .extend(program.filter(|program| program.starts_with('/')).map(Into::into));
         }
-        let locate =
-            |(index, file)| (!self.is_late(index)).then(|| self.restrict_file(line, run, file))?;
-        run.files.iter().enumerate().map(locate).collect()
+        let locate = |file| (!self.is_late()).then(|| self.restrict_file(line, run, file))?;
+        run.files.iter().map(locate).collect()
     }
 
     fn restrict_file(&mut self, line: &str, run: &Run, file: &FileUse) -> Option<Located> {
+        let text = file.pattern.as_deref().unwrap_or(&file.path);
+        let is_followed_later =
+            file.access == Access::Enter || file.pattern.is_some() || text.contains("/task/");
+        if is_followed_later
+            && text
+                .split_once("/proc/")
+                .is_some_and(|(_, rest)| rest.contains("/cwd") || rest.contains("/root"))
+        {
+            let note = Some("where a process's links lead isn't known yet");
+            self.note(Weight::Asks, subject(run), Cause::Unapproved { note, rule: None }, None);
+        }
         if let Some(guess) = &file.guess {
             // The path is from the environment, so it may be a secret itself.
             self.restrict_known(run, file, guess, Some(&subject(run)));

@@ -1,6 +1,6 @@
 //! Applies auto mode's stops to a call.
 
-use pinfold_shell::table::{Nature, Risk};
+use pinfold_shell::table::Risk;
 use pinfold_shell::{Run, stop_for};
 
 use super::commands::{string_literals, subject};
@@ -29,7 +29,7 @@ impl Judge<'_> {
     pub(super) fn stop_commands(&mut self, runs: &[Run], locations: &[Locations]) {
         let line = Line { policy: self.policy, runs };
         for (index, (run, paths)) in runs.iter().zip(locations).enumerate() {
-            if self.is_late(index) {
+            if self.is_late() {
                 return;
             }
             let stopped =
@@ -40,10 +40,7 @@ impl Judge<'_> {
                 }
                 _ => self.is_unjudged |= Line::is_unjudged(run) && self.narrow_rule(run).is_none(),
             }
-            if self.mode == Mode::Plan
-                && (run.nature == Nature::Edit
-                    || run.files.iter().any(|file| file.access.changes()))
-                && self.narrow_rule(run).is_none()
+            if self.mode == Mode::Plan && Line::makes_change(run) && self.narrow_rule(run).is_none()
             {
                 self.is_routine = false;
             }

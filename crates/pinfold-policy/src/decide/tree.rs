@@ -5,10 +5,12 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use pinfold_glob::{Case, Cursor, Effect, NamePattern, PathPattern, PathSet, Segment};
+use pinfold_shell::table::Trait;
 use pinfold_shell::{Access, Reach, Run};
 
 use super::paths::{Restriction, Use};
 use super::{Judge, Weight};
+use crate::protected::Guarded;
 use crate::{Cause, Files, Kind};
 
 /// Past this many entries the answer is an ask, so that a decision never takes long.
@@ -64,7 +66,7 @@ impl<'a> Judge<'a> {
         let restrictions: Vec<Restriction> = self
             .restrictions(file.access)
             .filter(applies)
-            .chain(self.guarded_below(file))
+            .chain(self.guarded_below(run, file))
             .collect();
         let checks_links = reach.follows_links && file.access != Access::List && !self.is_confined;
         if restrictions.is_empty() && !checks_links {
@@ -129,16 +131,27 @@ impl<'a> Judge<'a> {
     }
 
     /// Settings, records and protected paths, where a change goes down into a folder. Confined, the kernel guards them.
-    fn guarded_below(&self, file: &Use) -> impl Iterator<Item = Restriction<'a>> + use<'a> {
-        let policy = self.policy;
+    fn guarded_below(
+        &self,
+        run: &Run,
+        file: &Use,
+    ) -> impl Iterator<Item = Restriction<'a>> + use<'a> {
+        let (policy, real) = (self.policy, &file.path.real);
         let applies = file.access.changes() && !self.is_confined;
-        let sets = applies
-            .then(|| policy.guarded_below.get_or_init(|| crate::protected::guarded_below(policy)));
-        // Removing some other project, or copying one into a temp folder, loads no code here.
+        let guarded = applies.then(|| policy.guarded_below.get_or_init(|| Guarded::of(policy)));
+        // Removing some other project, copying one into a temp folder, or renaming a folder of this one adds no code.
+        let moves_own = |used: &pinfold_shell::FileUse| {
+            used.access == Access::Move && self.is_inside(Path::new(&used.path))
+        };
+        let is_renamed = run.files.iter().any(moves_own)
+            && !real.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let adds_code = file.access == Access::Write
-            && (self.is_inside(&file.path.real) || !policy.places.is_temporary(&file.path.real));
-        let weights = [Weight::Asks, Weight::Asks, Weight::Guarded];
-        let sets = sets.into_iter().flatten().zip(weights).take(if adds_code { 3 } else { 1 });
+            && !is_renamed
+            && (self.is_inside(real) || !policy.places.is_temporary(real));
+        let sets = guarded.into_iter().flat_map(move |Guarded { own, settings, protected }| {
+            let others = [(settings, Weight::Asks), (protected, Weight::Guarded)];
+            [(own, Weight::Asks)].into_iter().chain(others.into_iter().filter(move |_| adds_code))
+        });
         sets.map(|(rules, weight)| Restriction {
             rules,
             weight,
@@ -363,5 +376,6 @@ fn remedy(run: &Run, restrictions: &[Restriction], root: &Path) -> Option<String
         };
         options.extend(Some(option).filter(|option| !options.contains(option)));
     }
-    (1..=MOST_REMEDIES).contains(&options.len()).then(|| options.join(" "))
+    let place = if run.reading.has(Trait::Packs) { " before its paths" } else { "" };
+    (1..=MOST_REMEDIES).contains(&options.len()).then(|| options.join(" ") + place)
 }

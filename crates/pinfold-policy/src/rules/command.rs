@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use pinfold_glob::matches_stars;
-use pinfold_shell::table::{Role, Trait};
+use pinfold_shell::table::Role;
 use pinfold_shell::{Arg, Operand, Run, literal_words, powershell, table};
 
 use super::meaning::{Context, Meaning};
@@ -72,10 +72,9 @@ impl Spellings {
     }
 }
 
-/// Other ways to run the same script or task: `./deploy.sh` for `bash deploy.sh`, `make deploy` for
-/// `make build deploy`, and `yarn run deploy` for `yarn deploy`.
+/// Other ways to run the same script or task: `./deploy.sh` for `bash deploy.sh`, `pip install` for
+/// `uv pip install`, and `yarn run deploy` for `yarn deploy`.
 fn task_spellings(run: &Run) -> Vec<String> {
-    const MOST_TASKS: usize = 32;
     let (reading, program) = (&run.reading, &run.reading.program);
     let from = |position: usize| {
         run.words.iter().skip(position).map(Arg::text).collect::<Vec<_>>().join(" ")
@@ -109,10 +108,9 @@ fn task_spellings(run: &Run) -> Vec<String> {
                     .to_owned(),
             ]
         }
-        (_, [], _) if reading.has(Trait::RunsTasks) => {
-            let tasks =
-                reading.operands.iter().skip(1).filter_map(|task| run.words.get(task.position));
-            tasks.take(MOST_TASKS).map(|task| format!("{program} {}", task.text())).collect()
+        (_, ["pip"], _) => vec![from(reading.first_subcommand)],
+        _ if reading.first_subcommand > 1 => {
+            vec![format!("{program} {}", from(reading.first_subcommand))]
         }
         _ => Vec::new(),
     }

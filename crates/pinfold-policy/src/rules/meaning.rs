@@ -3,7 +3,7 @@
 //! `rm -rf *` then covers `rm --force -r x`, and `git push --force *` covers `git -C . push origin -f`.
 
 use pinfold_glob::matches_stars;
-use pinfold_shell::table::Role;
+use pinfold_shell::table::{Role, Trait};
 use pinfold_shell::{Arg, OptionUse, Reading, Run, normalise};
 
 use crate::Places;
@@ -102,6 +102,21 @@ impl Meaning {
             // Doing it to one more file, or with one more option, is still doing it.
             return wanted.iter().all(|wanted| given.iter().any(|given| is_same(wanted, given)));
         }
+        let has_many_tasks = command.has(Trait::ManyTasks)
+            || (command.has(Trait::RunsTasks) && command.subcommands.is_empty());
+        if let [task] = wanted.as_slice()
+            && has_many_tasks
+        {
+            // Gradle's `:lib:publish` is `publish` in one project.
+            let in_project = |given: &Given| {
+                given.text.strip_prefix(':').and_then(|path| path.rsplit(':').next())
+                    == Some(task.text)
+            };
+            let is_later = |given: &Given| is_same(task, given) || in_project(given);
+            if given.iter().skip(1).any(is_later) || given.iter().any(in_project) {
+                return true;
+            }
+        }
         // In an unknown program, the options before the rule's first word are taken to be global ones.
         let first_word =
             wanted.first().and_then(|first| given.iter().find(|given| is_same(first, given)));
@@ -112,7 +127,10 @@ impl Meaning {
             !option.is_global && option.position > globals_end && !rule.has_option(&option.name)
         };
         let has_wildcard = wanted.iter().any(|operand| operand.text == "*");
-        (self.is_open || has_wildcard || !command.options.iter().any(is_extra))
+        (self.is_open
+            || has_wildcard
+            || (command.has(Trait::Refspecs) && !wanted.is_empty() && !command.has_option("-n"))
+            || !command.options.iter().any(is_extra))
             && in_order(&wanted, &given, self.is_open, &is_same)
     }
 
@@ -212,6 +230,16 @@ fn in_order(
 fn names_same(wanted: &str, given: &Given, run: &Run, places: &Places) -> bool {
     if matches_stars(wanted, given.text) || given.pattern == Some(wanted) {
         return true;
+    }
+    let mut groups = run.reading.rows.iter().flat_map(|row| row.synonyms.split_whitespace());
+    if let Some(group) = groups.find(|group| group.split('|').any(|name| name == wanted)) {
+        // kubectl takes `pod/name` and `pods,services`.
+        let mut kinds = given.text.split(',').filter_map(|item| item.split('/').next());
+        return kinds.any(|kind| group.split('|').any(|name| name.eq_ignore_ascii_case(kind)));
+    }
+    if run.reading.has(Trait::Refspecs) && !given.text.contains('@') {
+        let branch = given.text.rsplit([':', '+']).next().unwrap_or_default();
+        return matches_stars(wanted, branch.trim_start_matches("refs/heads/"));
     }
     let is_path = matches!(
         given.role,

@@ -4,6 +4,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{split_rules, tool};
 
+const INTERPRETERS: &str = "bash node perl php python python3 ruby sh";
 const PROJECT_VARIABLES: &[&str] = &["$CLAUDE_PROJECT_DIR/", "${CLAUDE_PROJECT_DIR}/"];
 
 /// The rules in `Bash(curl *), Bash(wget *)`, if the text holds several.
@@ -42,6 +43,13 @@ pub(super) fn other_readings(tool: &str, specifier: &str) -> Vec<String> {
         .into_iter()
         .chain(in_project.map(|rest| format!("./{rest}")))
         .collect();
+    // `python manage.py flush` is `./manage.py flush` too.
+    let script = specifier.split_once(' ').filter(|(program, rest)| {
+        tool == "Bash"
+            && INTERPRETERS.split(' ').any(|it| it == *program)
+            && rest.starts_with(|first: char| first.is_alphanumeric() || first == '.')
+    });
+    readings.extend(script.map(|(_, rest)| format!("./{}", rest.trim_start_matches("./"))));
     if is_path && specifier.contains('\\') && !specifier.contains('/') {
         readings.push(specifier.replace('\\', "/"));
     }

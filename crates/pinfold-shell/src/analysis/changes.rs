@@ -56,6 +56,14 @@ impl Changes {
         self.written.contains_key(&normalise(path))
     }
 
+    pub fn may_have_written_below(&self, folder: &Path) -> bool {
+        let folder = normalise(folder);
+        self.written
+            .range(folder.clone()..)
+            .next()
+            .is_some_and(|(path, _)| path.starts_with(folder))
+    }
+
     pub fn may_have_removed(&self, path: &Path) -> bool {
         self.removed.iter().any(|removed| path.starts_with(removed))
     }

@@ -15,6 +15,7 @@ impl Analyser<'_> {
         reading: &Reading,
         sources: &[(Role, &Arg)],
         destination: &Arg,
+        filters: &Reach,
     ) {
         let directory = run.directory.clone();
         let absolute = |text: &str| directory.as_deref().unwrap_or(Path::new("/")).join(text);
@@ -33,7 +34,16 @@ impl Analyser<'_> {
                 || reading.has(Trait::ExactDestination)
                 || (text.ends_with('/') && reading.has(Trait::RemotePaths));
             let names = match (merges, arg.value.names()) {
-                (true, _) if self.is_folder(&absolute(text)) => self.names_in(&absolute(text)),
+                (true, _) if self.is_folder(&absolute(text)) => {
+                    let is_left_out = |name: &String| {
+                        filters.skipped_folders.contains(name)
+                            && filters.skipped_files.contains(name)
+                    };
+                    self.names_in(&absolute(text))
+                        .into_iter()
+                        .filter(|name| !is_left_out(name))
+                        .collect()
+                }
                 (_, Some(_)) => vec![ANY.into()],
                 _ => text
                     .trim_end_matches('/')
@@ -64,9 +74,18 @@ impl Analyser<'_> {
         }
         for (target, source, copied) in targets {
             // Copying a folder over one that exists changes what is in it.
+            // What the script itself put in the source can't be listed, so it may replace anything.
+            if copied.as_ref().is_some_and(|folder| self.changes.may_have_written_below(folder)) {
+                run.files.extend(self.file_uses(
+                    &target,
+                    Access::Write,
+                    Some(Rc::default()),
+                    directory.as_deref(),
+                ));
+            }
             let reach = copied.filter(|folder| self.is_folder(folder));
             let reach =
-                reach.map(|folder| Rc::new(Reach { copy_of: Some(folder), ..Reach::default() }));
+                reach.map(|folder| Rc::new(Reach { copy_of: Some(folder), ..filters.clone() }));
             run.files.extend(self.file_uses(&target, Access::Write, reach, directory.as_deref()));
             let link = normalise(&absolute(target.text()));
             let points_to = match source {

@@ -207,7 +207,13 @@ impl Analyser<'_> {
         }
         let links_here = matches!(sources.as_slice(), [(Role::LinkTarget, _)]).then_some(&here);
         if let Some(destination) = destination.or(links_here) {
-            self.find_copies(run, reading, &sources, destination);
+            self.find_copies(
+                run,
+                reading,
+                &sources,
+                destination,
+                &super::reach::reach(reading, words),
+            );
         }
     }
 

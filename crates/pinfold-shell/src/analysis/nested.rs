@@ -11,6 +11,7 @@ use crate::embedded::find::Find;
 use crate::table::{Nature, Role, Trait};
 use crate::{ANY, Arg, Reading, Run, Value, variables};
 
+const MOST_WRAPPER_WORDS: usize = 64;
 /// dash reads these differently from bash, and may find a command where bash sees none.
 const BASH_ONLY: &[&str] = &["$'", "[[", "((", "&>", "$["];
 /// git runs the value of a configuration key that holds one of these.
@@ -216,15 +217,16 @@ impl Analyser<'_> {
         if let Some(wrapper) = self.start.wrappers.iter().find(is_declared) {
             self.raise(index, Nature::Other, "it is a wrapper of the user's");
             let mut rest = words.get(wrapper.len()..).unwrap_or_default();
-            // Any word after an option may be that option's value, or the command.
-            let mut after_option = false;
-            while let Some((word, later)) = rest.split_first() {
+            // Any word before the first known program may be the wrapper's own, or the command.
+            let (mut after_option, mut tries) = (false, 0..MOST_WRAPPER_WORDS);
+            while let Some((word, later)) = rest.split_first().filter(|_| tries.next().is_some()) {
                 let is_option =
                     word.text().starts_with('-') || assigned_name(word.text()).is_some();
                 if !is_option {
                     self.follow_tail(rest.iter(), world);
                 }
-                rest = if is_option || after_option { later } else { &[] };
+                let is_known = !after_option && crate::table::program(word.text()).is_some();
+                rest = if is_known { &[] } else { later };
                 after_option = is_option && word.text() != "--" && !word.text().contains('=');
             }
         } else if program.text().chars().all(crate::is_unknown) && program.splits {

@@ -59,20 +59,34 @@ pub(super) fn reach(reading: &Reading, words: &[Arg]) -> Reach {
         ..Reach::default()
     };
     let mut is_bounded = !reading.has_option("--type-add");
+    let reads_as_git = reading.rows.last().is_some_and(|row| row.form.has(Trait::SkipsIgnored));
+    // tar applies an exclusion only to the operands after it.
+    let is_late = |option: &crate::OptionUse| {
+        option.role == Some(Role::Exclude)
+            && reading.operands.first().is_some_and(|first| first.position < option.position)
+    };
+    let ignores_excludes = reading.has(Trait::IgnoresExcludes)
+        || (reading.has(Trait::Packs) && reading.options.iter().any(is_late));
     for (role, arg) in reading.roles(words) {
         let (role, glob) = match arg.text().strip_prefix('!') {
-            Some(glob) if role == Role::Include && reading.has(Trait::SkipsIgnored) => {
-                (Role::Exclude, glob)
-            }
+            Some(glob) if role == Role::Include && reads_as_git => (Role::Exclude, glob),
             _ => (role, arg.text()),
         };
-        let name = glob.trim_start_matches("./").trim_start_matches("**/");
-        let folder = name.trim_end_matches("/**").trim_end_matches('/');
+        let name = if reads_as_git || role == Role::Include {
+            glob.trim_start_matches("**/")
+        } else {
+            glob
+        };
+        let folder =
+            name.strip_suffix("/**").filter(|_| reads_as_git).unwrap_or(name).trim_end_matches('/');
         let is_name = !folder.contains(['/', ANY]);
         match role {
             Role::Exclude | Role::ExcludeFile | Role::ExcludeFolder => {
                 // If grep's first filter leaves files out, it takes every file that no filter names.
                 is_bounded &= role != Role::ExcludeFile || !reach.include.is_empty();
+                // zip matches whole paths, so only a leading wildcard holds at every depth.
+                let is_name = is_name
+                    && (!ignores_excludes || (role == Role::ExcludeFile && name.starts_with('*')));
                 let is_on_files = role != Role::ExcludeFolder && folder == name;
                 let is_on_folders = role != Role::ExcludeFile;
                 reach.skipped_files.extend((is_name && is_on_files).then(|| name.to_owned()));
@@ -88,9 +102,7 @@ pub(super) fn reach(reading: &Reading, words: &[Arg]) -> Reach {
                         && names.as_ref().is_some_and(|names| !names.iter().any(takes))
                 };
                 reach.skipped_files.retain(stays_out);
-                reach
-                    .skipped_folders
-                    .retain(|name| !reading.has(Trait::SkipsIgnored) || stays_out(name));
+                reach.skipped_folders.retain(|name| !reads_as_git || stays_out(name));
                 (reach.skips_ignored, reach.skips_hidden) = (false, false);
                 is_bounded &= names.is_some();
                 reach.include.extend(names.into_iter().flatten());

@@ -43,8 +43,22 @@ const ALIASES: &[(&str, &str)] = &[
 ];
 
 /// What these run, or what later names mean, can't be told from their words.
-pub(super) const UNREADABLE: &str = "cmd foreach-object import-module invoke-command invoke-item \
+pub(super) const UNREADABLE: &str = "cd.. cd\\ cd~ cmd foreach-object import-module invoke-command invoke-item \
     new-alias pop-location push-location set-alias set-item start-job start-process";
+
+/// What these print is text, even if they are given files.
+pub(super) const PRINTING_TEXT: &str = "get-content measure-object out-string select-string";
+/// A cmdlet with one of these verbs changes nothing.
+const LOOKING: &str = "compare convertfrom convertto format get group join measure select sort split test where write";
+
+/// Whether a name that the table lacks is a cmdlet's that may change something, or print a secret.
+pub(super) fn may_be_risky(name: &str) -> bool {
+    let is_looking =
+        |verb| LOOKING.split(' ').any(|looking| looking == verb) && !name.contains("secret");
+    let is_cmdlet =
+        !name.contains('/') && crate::table::program(name).is_none() && name != "start-sleep";
+    is_cmdlet && name.split_once('-').is_some_and(|(verb, _)| !is_looking(verb))
+}
 
 /// How a cmdlet's parameters become a program's arguments.
 pub(super) struct Cmdlet {
@@ -76,10 +90,11 @@ const CMDLETS: &[Cmdlet] = &[
     cmdlet("get-item test-path resolve-path", "ls -d", "path", "path=:_/ literalpath=:_/ force pathtype="),
     cmdlet("select-string", "grep", "pattern path", "pattern=:-e path=:_/ literalpath=:_/ simplematch casesensitive notmatch allmatches list quiet raw context="),
     cmdlet("set-content add-content clear-content", "tee", "path value", "path=:_/ literalpath=:_/ value= encoding= force nonewline"),
-    cmdlet("out-file tee-object", "tee", "filepath", "filepath=:_/ path=:_/ literalpath=:_/ inputobject= append encoding= force nonewline"),
+    cmdlet("out-file tee-object export-csv export-clixml", "tee", "filepath", "filepath=:_/ path=:_/ literalpath=:_/ inputobject= notypeinformation append encoding= force nonewline"),
     cmdlet("new-item", "touch", "path", "path=:_/ itemtype= type= force"),
     cmdlet("remove-item", "rm", "path", "path=:_/ literalpath=:_/ recurse:-r force:-f"),
     cmdlet("copy-item", "cp", "path destination", "path=:_/ literalpath=:_/ destination=:_/ recurse:-r force:-f"),
+    cmdlet("rename-item", "mv", "path destination", "path=:_/ literalpath=:_/ newname=:_/ destination=:_/ force:-f"),
     cmdlet("move-item", "mv", "path destination", "path=:_/ literalpath=:_/ destination=:_/ force:-f"),
     cmdlet("set-location", "cd", "path", "path=:_/ literalpath=:_/"),
     cmdlet("get-location", "pwd", "", ""),
@@ -99,6 +114,12 @@ pub(super) struct Parameter {
     pub is_path: bool,
     /// The program's option, `_` for an operand, or nothing.
     pub option: &'static str,
+}
+
+impl Parameter {
+    pub fn is_target(&self) -> bool {
+        matches!(self.name, "destination" | "newname")
+    }
 }
 
 /// A command's name as rules match it: in lower case, without a module or `.exe`, and never an alias.

@@ -17,8 +17,8 @@ pub(super) struct Statement {
     pub written: String,
     /// `&` or `.` comes first, so its first word names a command whatever its form.
     pub is_called: bool,
-    /// It takes the output of the statement before.
-    pub is_piped: bool,
+    /// The operator that joins it to the statement before, or nothing.
+    pub operator: &'static str,
 }
 
 #[derive(Clone, Default)]
@@ -147,17 +147,21 @@ impl Lexer<'_> {
     }
 
     fn statements(&mut self, closer: Option<char>) -> Vec<Statement> {
-        let (mut statements, mut is_piped) = (Vec::new(), false);
+        let (mut statements, mut operator) = (Vec::new(), "");
         loop {
-            let statement = Statement { is_piped, ..self.statement() };
+            let statement = Statement { operator, ..self.statement() };
             if !statement.words.is_empty() || !statement.targets.is_empty() {
-                is_piped = false;
+                operator = "";
                 statements.push(statement);
             }
             match self.peek() {
-                _ if self.eat("||") || self.eat("&&") => {}
-                Some('|') => is_piped = self.eat("|"),
-                Some(';' | '\n' | '&') => _ = self.take(),
+                Some('|' | '&') => {
+                    operator = ["||", "&&", "|", "&"]
+                        .into_iter()
+                        .find(|it| self.eat(it))
+                        .unwrap_or_default()
+                }
+                Some(';' | '\n') => _ = self.take(),
                 end @ (None | Some(')' | '}')) => {
                     self.take();
                     self.is_opaque |= end != closer;
@@ -231,7 +235,7 @@ impl Lexer<'_> {
     fn word(&mut self, is_expression: bool) -> Word {
         let is_bare = self.peek().is_some_and(|first| !"'\"$@({".contains(first));
         let mut word = Word { is_bare, ..Word::default() };
-        let start = self.rest.len();
+        let (whole, start) = (self.rest, self.rest.len());
         while let Some(char) = self.peek() {
             let is_first = self.rest.len() == start;
             let is_end = char.is_whitespace() || ";|&)},>".contains(char);
@@ -266,9 +270,11 @@ impl Lexer<'_> {
                 }
                 '`' => self.escape(&mut word),
                 _ => {
+                    let so_far = whole.get(..start - self.rest.len()).unwrap_or_default();
                     // Whether these start a comment, or end parsing, depends on what came before.
-                    self.is_opaque |= "#<".contains(char) || (char == '%' && word.text() == "--");
-                    word.push(if is_first || word.text() == "-" {
+                    self.is_opaque |= "#<".contains(char)
+                        || (char == '%' && so_far.len() <= 6 && word.text() == "--");
+                    word.push(if is_first || (so_far.len() <= 3 && word.text() == "-") {
                         char
                     } else {
                         self.rest.chars().next().unwrap_or(char)

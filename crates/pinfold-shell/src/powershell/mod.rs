@@ -17,6 +17,8 @@ pub struct Script {
     pub commands: Vec<Command>,
     /// Some of it can't be analysed.
     pub is_opaque: bool,
+    /// It has a cmdlet that may change something, and that isn't translated.
+    pub has_unknown_cmdlet: bool,
 }
 
 /// One PowerShell command.
@@ -32,6 +34,18 @@ pub struct Command {
     pub is_faithful: bool,
     /// The paths that it gives to `Remove-Item`, with `/` for `\`.
     pub removed: Vec<String>,
+}
+
+/// One statement, translated.
+#[derive(Default)]
+struct Step {
+    words: Vec<String>,
+    redirections: String,
+    /// The paths that it is given, with `/` for `\`.
+    paths: Vec<String>,
+    /// Bash for the files that it sends down a pipeline.
+    listing: Option<String>,
+    is_faithful: bool,
 }
 
 /// A command or a rule, as rules are matched.
@@ -60,134 +74,134 @@ pub fn translate(text: &str) -> Script {
 impl Script {
     fn list(&mut self, statements: &[Statement], is_nested: bool) -> String {
         let mut bash = String::new();
-        let mut earlier = String::new();
+        let mut files = None;
         for statement in statements {
-            let name = statement.words.first().map(Word::text).unwrap_or_default();
-            let name = cmdlets::main_name(&name);
-            // Unlike bash, PowerShell stays in a folder that it entered inside brackets or a pipeline.
-            self.is_opaque |= name == "set-location" && (is_nested || statement.is_piped);
-            let gets_files =
-                statement.is_piped && ["get-childitem", "get-item"].contains(&earlier.as_str());
-            let (command, redirections) = self.command(statement, &name, gets_files);
+            let name =
+                cmdlets::main_name(&statement.words.first().map(Word::text).unwrap_or_default());
+            let is_piped = statement.operator == "|";
+            files = files.filter(|_| is_piped);
+            let mut step = self.step(statement, &name, files.as_deref());
+            let outputs =
+                statement.targets.iter().map(|target| format!(" > {}", self.path(target, true)));
+            step.redirections.extend(outputs);
+            let words = step.words.join(" ");
+
             bash.push_str(if bash.is_empty() {
                 ""
-            } else if statement.is_piped {
-                " | "
-            } else {
+            } else if statement.operator.is_empty() {
                 "\n"
+            } else {
+                statement.operator
             });
-            bash.extend([command.bash.as_str(), &redirections]);
-            self.commands.push(command);
-            if Cmdlet::named(&name).is_none_or(|cmdlet| cmdlet.positions != "property") {
-                earlier = name;
+            if name == "set-location" {
+                // Unlike bash, PowerShell stays in a folder that it entered inside brackets or a pipeline.
+                let goes_back = step.paths.iter().any(|path| path == "-" || path == "+");
+                self.is_opaque |= is_nested || is_piped || goes_back;
+                bash.extend([words.as_str(), &step.redirections]);
+            } else {
+                // bash's builtins are no commands here, so none may change the shell.
+                bash.extend(["( ", &words, &step.redirections, " )"]);
             }
+            let prints_text =
+                !name.contains('-') || cmdlets::PRINTING_TEXT.split(' ').any(|it| it == name);
+            files = step.listing.or(files.filter(|_| !prints_text));
+
+            let arguments = statement.words.iter().skip(1).map(Word::text);
+            let text = [name.clone()].into_iter().chain(arguments).collect::<Vec<_>>().join(" ");
+            self.commands.push(Command {
+                written: statement.written.clone(),
+                canonical: if is_command(statement) { canonical(&text) } else { String::new() },
+                bash: words,
+                is_faithful: step.is_faithful || name == "remove-item",
+                removed: if name == "remove-item" { step.paths } else { Vec::new() },
+            });
         }
         bash
     }
 
-    /// The command, and its redirections.
-    fn command(
-        &mut self,
-        statement: &Statement,
-        name: &str,
-        gets_files: bool,
-    ) -> (Command, String) {
-        let mut command = Command { written: statement.written.clone(), ..Command::default() };
-        let is_command = statement.is_called
-            || statement
-                .words
-                .first()
-                .is_some_and(|first| first.is_bare && !name.starts_with(['[', '-', '+', '!']));
-        let arguments = statement.words.get(1..).unwrap_or_default();
-        let words: Vec<String> = match Cmdlet::named(name) {
-            _ if !is_command => {
+    /// `files` stands for the files that an earlier command of the pipeline lists.
+    fn step(&mut self, statement: &Statement, name: &str, files: Option<&str>) -> Step {
+        match Cmdlet::named(name) {
+            _ if !is_command(statement) => {
                 self.is_opaque |= statement.words.len() != 1;
                 let values = statement.words.iter().map(|word| self.word(word, false));
-                ["echo".to_owned()].into_iter().chain(values).collect()
+                Step {
+                    words: ["echo".to_owned()].into_iter().chain(values).collect(),
+                    ..Step::default()
+                }
             }
             Some(cmdlet) if !is_native_spelling(statement, cmdlet) => {
-                let (words, paths) = self.cmdlet(cmdlet, arguments, statement.is_piped, gets_files);
-                command.is_faithful = name == "remove-item";
-                command.removed = if command.is_faithful { paths } else { Vec::new() };
-                words
+                self.cmdlet(cmdlet, statement, files)
             }
-            _ => {
+            cmdlet => {
                 self.is_opaque |=
                     name.contains(ANY) || cmdlets::UNREADABLE.split(' ').any(|it| it == name);
-                command.is_faithful = true;
+                self.has_unknown_cmdlet |= cmdlet.is_none() && cmdlets::may_be_risky(name);
                 self.native(statement)
             }
-        };
-        if name == "remove-item" && command.removed.is_empty() {
-            command.removed =
-                arguments.iter().map(Word::path).filter(|it| !it.starts_with('-')).collect();
         }
-        let (inputs, words): (Vec<_>, Vec<_>) =
-            words.into_iter().partition(|word| word.starts_with(" <<<"));
-        let outputs =
-            statement.targets.iter().map(|target| format!(" > {}", self.path(target, true)));
-        let redirections = inputs.into_iter().chain(outputs).collect();
-        command.bash = words.join(" ");
-        if is_command {
-            let rest = arguments.iter().map(Word::text);
-            command.canonical =
-                canonical(&[name.to_owned()].into_iter().chain(rest).collect::<Vec<_>>().join(" "));
-        }
-        (command, redirections)
     }
 
-    fn native(&mut self, statement: &Statement) -> Vec<String> {
+    fn native(&mut self, statement: &Statement) -> Step {
         let mut words: Vec<String> =
             statement.words.iter().map(|word| self.word(word, word.is_bare)).collect();
         if let (Some(bash), Some(program)) = (words.first_mut(), statement.words.first()) {
             let path = program.path();
             let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-            let name = name.to_lowercase();
             if !path.contains(ANY) {
-                let path = format!("{folder}{}", name.trim_end_matches(".exe"));
+                let path = format!("{folder}{}", name.to_lowercase().trim_end_matches(".exe"));
                 let is_special = crate::syntax::is_keyword(&path) || path.contains('=');
                 *bash = format!("{}{}", if is_special { "''" } else { "" }, quote(&path));
             }
         }
-        words
+        let paths =
+            statement.words.iter().skip(1).map(Word::path).filter(|it| !it.starts_with('-'));
+        Step { words, paths: paths.collect(), is_faithful: true, ..Step::default() }
     }
 
-    /// The program's words, and the paths among them.
-    fn cmdlet(
-        &mut self,
-        cmdlet: &Cmdlet,
-        arguments: &[Word],
-        is_piped: bool,
-        gets_files: bool,
-    ) -> (Vec<String>, Vec<String>) {
-        let mut bound = self.bind(cmdlet, arguments);
-        bound.sort_by_key(|(parameter, _)| {
-            (parameter.option == "_", parameter.name == "destination")
-        });
-        let has_path = bound.iter().any(|(it, _)| it.is_path && it.name != "destination");
-        let takes_piped_paths = gets_files && cmdlet.positions.contains("path")
-            || is_piped && cmdlet.positions.starts_with("path");
-        let mut words = vec![cmdlet.program.to_owned()];
-        let mut paths = Vec::new();
-        if !has_path && takes_piped_paths {
-            words.push(format!("'{ANY}'"));
-        }
+    fn cmdlet(&mut self, cmdlet: &Cmdlet, statement: &Statement, files: Option<&str>) -> Step {
+        let mut bound = self.bind(cmdlet, statement.words.get(1..).unwrap_or_default());
+        bound.sort_by_key(|(parameter, _)| (parameter.option == "_", parameter.is_target()));
+        let mut step = Step { words: vec![cmdlet.program.to_owned()], ..Step::default() };
+        let mut roots = String::new();
         for (parameter, value) in &bound {
             if parameter.option.starts_with('-') {
-                words.push(parameter.option.to_owned());
+                step.words.push(parameter.option.to_owned());
             }
             let Some(value) = value else { continue };
             if parameter.is_path {
-                paths.push(value.path());
-                words.push(self.path(value, parameter.name != "literalpath"));
+                let path = self.path(value, parameter.name != "literalpath");
+                roots.extend([" ", &path]);
+                step.paths.push(value.path());
+                step.words.push(path);
             } else if !parameter.option.is_empty() {
-                words.push(self.word(value, false));
+                step.words.push(self.word(value, false));
             } else if value.text().contains(ANY) {
                 // What it evaluates still runs, and a variable in it may be a secret.
-                words.push(format!(" <<< {}", self.word(value, false)));
+                step.redirections.extend([" <<< ", &self.word(value, false)]);
             }
         }
-        (words, paths)
+        if statement.operator == "|" && !bound.iter().any(|(it, _)| it.is_path && !it.is_target()) {
+            let names = cmdlet.positions.starts_with("path").then(|| format!("'{ANY}'"));
+            let piped = files
+                .filter(|_| cmdlet.positions.split(' ').any(|it| it == "path"))
+                .map(Into::into);
+            let place = step.words.len() - bound.iter().filter(|(it, _)| it.is_target()).count();
+            step.words.splice(place..place, piped.or(names));
+        }
+        if cmdlet.program.starts_with("ls") {
+            let has = |name: &str| bound.iter().any(|(it, _)| it.name == name);
+            let depth = if has("recurse") || has("depth") { "" } else { " -maxdepth 1" };
+            let hidden = if has("force") || has("hidden") { "" } else { " ! -name '.*'" };
+            let filter = bound
+                .iter()
+                .find(|(it, _)| it.name == "filter")
+                .and_then(|(_, glob)| glob.as_ref());
+            let filter =
+                filter.map(|glob| format!(" -name {}", quote(&glob.text()))).unwrap_or_default();
+            step.listing = Some(format!("$(find{roots}{depth}{hidden}{filter})"));
+        }
+        step
     }
 
     /// Each parameter that is given, once for each of its values.
@@ -248,7 +262,11 @@ impl Script {
         // `env:` and `C:` are drives, whose contents aren't this machine's files.
         self.is_opaque |= word.text().contains(':');
         let bash = self.word(&word, has_wildcards);
-        if word.text().starts_with('-') { format!("./{bash}") } else { bash }
+        match bash.strip_prefix("'~") {
+            Some(rest) if rest.starts_with(['/', '\'']) => format!("\"$HOME\"'{rest}"),
+            _ if word.text().starts_with('-') => format!("./{bash}"),
+            _ => bash,
+        }
     }
 
     fn word(&mut self, word: &Word, has_wildcards: bool) -> String {
@@ -273,6 +291,12 @@ impl Script {
         }
         if bash.is_empty() { "''".to_owned() } else { bash }
     }
+}
+
+/// As against an expression.
+fn is_command(statement: &Statement) -> bool {
+    let is_name = |first: &Word| first.is_bare && !first.text().starts_with(['[', '-', '+', '!']);
+    statement.is_called || statement.words.first().is_some_and(is_name)
 }
 
 /// On Linux and macOS `rm`, `ls` and their kin aren't aliases but the programs, with their own options.

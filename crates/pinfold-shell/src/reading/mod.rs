@@ -16,6 +16,8 @@ pub struct Reading {
     pub program: Cow<'static, str>,
     /// The subcommands that the table knows, each by its main name.
     pub subcommands: Vec<&'static str>,
+    /// The index of the word that is the first subcommand, or 0.
+    pub first_subcommand: usize,
     /// The index of the word after the last subcommand.
     pub after_subcommands: usize,
     /// The options, in order.

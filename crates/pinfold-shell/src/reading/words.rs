@@ -90,6 +90,9 @@ impl<'a> Sorter<'a> {
     fn subcommand(&mut self, written: &str) -> bool {
         let found = self.reading.rows.last().and_then(|row| table::subcommand(row, written));
         let Some((name, row)) = found else { return false };
+        if self.reading.first_subcommand == 0 {
+            self.reading.first_subcommand = self.position;
+        }
         if let Some(other) = &row.same_as {
             self.reading.rows.truncate(1);
             self.reading.subcommands.clear();

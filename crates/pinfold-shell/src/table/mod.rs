@@ -78,7 +78,7 @@ mod tests {
 
     /// serde can't reject a misspelled key in a flattened struct.
     const KEYS: &str = "after-dashes any count has-subcommands input is key last leading means operands options \
-        prints same-as shares stops style traits when without";
+        prints same-as shares stops style synonyms traits when without";
 
     #[test]
     fn every_row_loads_and_its_conditions_name_its_options() {

@@ -25,6 +25,8 @@ pub struct Row {
     pub same_as: Option<String>,
     /// Options, with a value after `=` or without, or operands by a pattern with `*`, that are short for other options.
     pub means: BTreeMap<String, String>,
+    /// Operands that mean the same, joined by `|`.
+    pub synonyms: String,
     /// The uses of it, and of its subcommands, that auto mode stops.
     pub stops: Vec<Stop>,
     /// The names of the shared rows whose stops hold for it too.
@@ -217,6 +219,12 @@ pub enum Trait {
     Unpacks,
     /// It removes from its destination what the source doesn't have.
     Mirrors,
+    /// What it is told to leave out may still be taken.
+    IgnoresExcludes,
+    /// Each operand is a task of its own, as in `mvn clean deploy`.
+    ManyTasks,
+    /// Its operands may be `source:branch`, and its options don't change where they go.
+    Refspecs,
     /// What it writes are new, empty folders.
     MakesFolders,
     /// It prints a whole database.
