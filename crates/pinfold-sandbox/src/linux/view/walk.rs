@@ -1,7 +1,13 @@
 //! One walk down the host's tree, going only where the rules can match.
 
+mod memo;
+mod recheck;
+mod shelf;
+mod tree;
+
 use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
+use std::hash::{Hash, Hasher};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -10,6 +16,7 @@ use pinfold_glob::Segment;
 use rustix::fs::{self, Access, AtFlags, CWD, FileType, OFlags};
 use rustix::io::Errno;
 
+pub use self::memo::{Entry, Memo, Visit};
 use super::anchors::Anchors;
 use super::hard_links::HardLinks;
 use super::layers::Marks;
@@ -30,6 +37,7 @@ pub struct Walk<'a> {
     /// The symlinks that are guarded, or lie on the way to a guarded path.
     links: Vec<PathBuf>,
     lister: Lister,
+    memo: Memo<Question<'a>>,
     path: PathBuf,
     allowance: usize,
 }
@@ -54,7 +62,17 @@ struct Search {
     inspect: bool,
 }
 
-type Entries = Vec<(OsString, FileType)>;
+/// In a folder that no set covers, the rules alone decide which entries matter. The anchors, which
+/// differ from one command to the next, only decide whether the folder is listed.
+struct Question<'a>(&'a Rules<'a>);
+
+impl Hash for Question<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        for (guard, set, _) in self.0.each(&self.0.at_folder(Path::new("/"))) {
+            (guard, set).hash(state);
+        }
+    }
+}
 
 impl<'a> Walk<'a> {
     /// Marks each path where a set starts or stops covering, and returns the symlinks to follow.
@@ -70,40 +88,44 @@ impl<'a> Walk<'a> {
             marks.at(&path, FileType::Directory).count(guard, cursor.covered_by().is_some().into());
         }
         let (links, lister) = (Vec::new(), Lister::new());
+        let memo = Memo::load(anchors.store.as_deref(), Question(rules));
+        let top = memo.top(&path);
         let mut walk =
-            Self { rules, anchors, marks, hard_links, links, lister, path, allowance: 0 };
-        walk.folder(CWD, OsStr::new("/"), &root, false);
+            Self { rules, anchors, marks, hard_links, links, lister, memo, path, allowance: 0 };
+        walk.folder(CWD, &top, &root, false);
+        walk.memo.save(walk.marks);
         walk.links
     }
 
-    /// Searches the folder `name`, which is at `self.path`.
-    fn folder(&mut self, parent: BorrowedFd, name: &OsStr, at: &Place, writable: bool) {
+    /// Searches the folder `entry`, which is at `self.path`.
+    fn folder(&mut self, parent: BorrowedFd, entry: &Entry, at: &Place, writable: bool) {
+        let Some(visit) = self.memo.enter(entry) else { return };
         let writable = writable || self.is_one_of(&self.anchors.writable);
         let search = self.search(at, writable);
-        if search.names.is_empty() && search.listing_for.is_none() && !search.inspect {
-            return;
+        if let Some((folder, mut entries)) = self.entries(parent, &entry.name, at, &search, &visit)
+        {
+            // Files first, so that the allowance goes to those nearest the top.
+            entries.sort_by_key(|entry| entry.kind.is_dir());
+            for entry in entries {
+                self.path.push(&entry.name);
+                let inspect = search.inspect && (writable || self.allowance > 0);
+                self.allowance = self.allowance.saturating_sub(1);
+                self.entry(folder.as_fd(), &entry, at, writable, inspect);
+                self.path.pop();
+            }
         }
-        let Some((folder, mut entries)) = self.read(parent, name, at, &search) else { return };
-        // Files first, so that the allowance goes to those nearest the top.
-        entries.sort_by_key(|(_, kind)| kind.is_dir());
-        for (name, kind) in entries {
-            self.path.push(&name);
-            let inspect = search.inspect && (writable || self.allowance > 0);
-            self.allowance = self.allowance.saturating_sub(1);
-            self.entry(folder.as_fd(), &name, kind, at, writable, inspect);
-            self.path.pop();
-        }
+        self.memo.leave(visit);
     }
 
     fn entry(
         &mut self,
         folder: BorrowedFd,
-        name: &OsStr,
-        kind: FileType,
+        entry: &Entry,
         parent: &Place,
         writable: bool,
         inspect: bool,
     ) {
+        let (name, kind) = (entry.name.as_os_str(), entry.kind);
         let rules = self.rules;
         let stepped;
         let mentioned = parent.may_mention(rules, name);
@@ -117,16 +139,19 @@ impl<'a> Walk<'a> {
         };
         let newly_guarded = mentioned && self.mark_changes(kind, parent, at);
         let guard = at.guard.filter(|_| newly_guarded || inspect);
+        let is_followed =
+            kind.is_symlink() && (guard.is_some() || rules.leads_to_guard(&parent.position, name));
+        if parent.guard.is_none() && !kind.is_dir() && (newly_guarded || is_followed) {
+            self.memo.note(entry);
+        }
         match (kind, guard) {
             (FileType::Directory, _) => {
                 if newly_guarded {
                     self.allowance = ALLOWANCE;
                 }
-                self.folder(folder, name, at, writable);
+                self.folder(folder, entry, at, writable);
             }
-            (FileType::Symlink, _)
-                if guard.is_some() || rules.leads_to_guard(&parent.position, name) =>
-            {
+            (FileType::Symlink, _) if is_followed => {
                 self.marks.met_closed_folder |= lstat(folder, name).err() == Some(Errno::ACCESS);
                 self.links.push(self.path.clone());
             }
@@ -191,28 +216,57 @@ impl<'a> Walk<'a> {
         search
     }
 
+    /// The entries that `search` has to look at, from the memo if it has them.
+    fn entries(
+        &mut self,
+        parent: BorrowedFd,
+        name: &OsStr,
+        at: &Place,
+        search: &Search,
+        visit: &Visit,
+    ) -> Option<(OwnedFd, Vec<Entry>)> {
+        if search.listing_for.is_some() {
+            if let Some(recalled) = self.memo.recall(visit, parent) {
+                return Some(recalled);
+            }
+        } else if search.names.is_empty() && !search.inspect {
+            return None;
+        }
+        let (folder, mut entries) = self.read(parent, name, at, search, visit)?;
+        self.memo.recognise(visit, &mut entries);
+        Some((folder, entries))
+    }
+
     fn read(
         &mut self,
         parent: BorrowedFd,
         name: &OsStr,
         at: &Place,
         search: &Search,
-    ) -> Option<(OwnedFd, Entries)> {
+        visit: &Visit,
+    ) -> Option<(OwnedFd, Vec<Entry>)> {
         let mut entries = Vec::new();
+        let mut length = 0;
         let mut sealed_by = None;
         if search.listing_for.is_some() || search.inspect {
             let listed = if self.path.as_os_str().len() > LONGEST_FOLDER_PATH {
                 Err(Errno::NAMETOOLONG)
             } else {
                 self.lister.list(parent, name, |name, kind, _| {
+                    length += 1;
                     let leads_on = kind.is_dir() || kind.is_symlink();
                     if leads_on || search.inspect || at.may_mention(self.rules, name) {
-                        entries.push((name.to_owned(), kind));
+                        entries.push(Entry::new(name, kind));
                     }
                 })
             };
             match listed {
-                Ok(folder) => return Some((folder, entries)),
+                Ok(folder) => {
+                    if at.guard.is_none() {
+                        self.memo.stamp(visit, &folder, length);
+                    }
+                    return Some((folder, entries));
+                }
                 Err(Errno::NOENT | Errno::NOTDIR) => return None,
                 Err(_) => {
                     sealed_by =
@@ -230,7 +284,7 @@ impl<'a> Walk<'a> {
         entries.clear();
         for entry in names {
             match lstat(&folder, &entry) {
-                Ok(stat) => entries.push((entry, kind_of(&stat))),
+                Ok(stat) => entries.push(Entry::new(entry, kind_of(&stat))),
                 Err(Errno::NOENT | Errno::NAMETOOLONG) => {}
                 Err(_) => {
                     self.seal(parent, name, Some(Guard::Hidden));
@@ -240,7 +294,7 @@ impl<'a> Walk<'a> {
         }
         // The way to the project stays open through a `/home` that can be entered but not listed.
         if let Some(guard) = sealed_by {
-            for (name, kind) in &entries {
+            for Entry { name, kind, .. } in &entries {
                 self.marks.at(&self.path.join(name), *kind).count(guard, -1);
             }
         }
