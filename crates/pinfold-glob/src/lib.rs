@@ -8,7 +8,7 @@ mod path;
 mod set;
 mod text;
 
-pub use name::{Case, NamePattern, escape, has_wildcard};
+pub use name::{Case, NamePattern, Token, escape, has_wildcard};
 pub use path::{PathPattern, Segment};
 pub use set::{Cursor, Effect, PathSet};
 pub use text::matches_stars;

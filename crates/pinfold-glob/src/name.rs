@@ -27,12 +27,22 @@ enum Shape {
     Wild(Arc<(String, Vec<Token>)>),
 }
 
+/// One piece of a [`NamePattern`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
-enum Token {
+pub enum Token {
+    /// A character that stands for itself.
     Char(char),
+    /// `?`
     AnyChar,
+    /// `*`
     AnyRun,
-    Class { negated: bool, ranges: Vec<(char, char)> },
+    /// `[a-z]`
+    Class {
+        /// Whether it starts with `!` or `^`.
+        negated: bool,
+        /// The first and last character of each range.
+        ranges: Vec<(char, char)>,
+    },
 }
 
 const NAMED_CLASSES: &[(&str, &[(char, char)])] = &[
@@ -123,6 +133,19 @@ impl NamePattern {
         first.is_ascii().then(|| first.to_ascii_lowercase() as u8)
     }
 
+    /// The pieces, for translating the pattern into another language.
+    pub fn tokens(&self) -> Vec<Token> {
+        match &self.shape {
+            Shape::Literal(name) => name.chars().map(Token::Char).collect(),
+            Shape::Wild(wild) => wild.1.clone(),
+        }
+    }
+
+    /// Whether upper and lower case differ.
+    pub fn case(&self) -> Case {
+        self.case
+    }
+
     /// Whether `name` matches.
     pub fn matches(&self, name: &str) -> bool {
         match (&self.shape, self.case) {
@@ -196,7 +219,8 @@ fn class_member(text: &str) -> Option<(char, &str)> {
 }
 
 impl Token {
-    fn accepts(&self, char: char, case: Case) -> bool {
+    /// Whether this piece can stand for `char`.
+    pub fn accepts(&self, char: char, case: Case) -> bool {
         let is = |test: &dyn Fn(char) -> bool| {
             test(char)
                 || (case == Case::Ignore

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 use url::{Host, Url};
 
@@ -21,20 +20,20 @@ pub fn post(
     body: &[u8],
     timeout: Duration,
 ) -> Result<Vec<u8>> {
+    ensure!(
+        cfg!(feature = "https") || url.scheme() != "https",
+        "this pinfold was built without the `https` feature"
+    );
     HAS_SENT.store(true, Ordering::Relaxed);
-    #[expect(deprecated, reason = "only for lacking post-quantum key exchange")]
-    // The default provider is four times the size, and probes the processor at every start.
-    let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     let config = Agent::config_builder()
         .timeout_global(Some(timeout))
         .max_redirects(0)
         .http_status_as_error(false)
         .proxy(Proxy::try_from_env().filter(|_| !is_loopback(url)))
-        .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
-        .user_agent(concat!("pinfold/", env!("CARGO_PKG_VERSION")))
-        .build();
-    let mut request = config.new_agent().post(url.as_str());
+        .user_agent(concat!("pinfold/", env!("CARGO_PKG_VERSION")));
+    #[cfg(feature = "https")]
+    let config = config.tls_config(tls());
+    let mut request = config.build().new_agent().post(url.as_str());
     if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
         request = request.content_type("application/json");
     }
@@ -47,6 +46,15 @@ pub fn post(
     body.read_to_vec().context("the response can't be read")
 }
 
+#[cfg(feature = "https")]
+fn tls() -> ureq::tls::TlsConfig {
+    #[expect(deprecated, reason = "only for lacking post-quantum key exchange")]
+    // The default provider is four times the size, and probes the processor at every start.
+    let tls = ureq::tls::TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    tls.root_certs(ureq::tls::RootCerts::PlatformVerifier).build()
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -56,10 +64,11 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// Waits until this process has one thread, so that no other takes a signal meant for the command. The client looks a name up on a
-/// thread that it doesn't join, and leaves behind when the request times out.
+/// Waits until this process has one thread, so that no other takes a signal meant for the command.
+/// The client looks a name up on a thread that it doesn't join, and leaves behind when the request
+/// times out. Outside Linux, any thread passes signals on.
 pub fn wait_for_lookups() -> Result<()> {
-    if !HAS_SENT.load(Ordering::Relaxed) {
+    if !cfg!(target_os = "linux") || !HAS_SENT.load(Ordering::Relaxed) {
         return Ok(());
     }
     let start = Instant::now();
