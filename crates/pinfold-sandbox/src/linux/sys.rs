@@ -50,7 +50,7 @@ pub fn read_link(folder: impl AsFd, path: impl Arg) -> Result<PathBuf, Errno> {
 
 /// Where `file` is now, free of symlinks.
 pub fn path_of(file: impl AsFd) -> Result<PathBuf, Errno> {
-    read_link(fs::CWD, proc_link(file))
+    read_link(fs::CWD, proc_link(&file))
 }
 
 pub fn lstat(folder: impl AsFd, path: impl Arg) -> Result<Stat, Errno> {
