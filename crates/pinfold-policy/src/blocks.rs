@@ -7,6 +7,9 @@ use pinfold_sandbox::{Attempt, Block};
 use crate::rules::PathRules;
 use crate::{Policy, protected, redact};
 
+/// Tools try these and do without: pnpm's test for hard links, Go's telemetry and Python's bytecode.
+const PROBES: &[&str] = &["/_tmp_", "/.config/go", "/__pycache__"];
+
 /// A refusal by the sandbox, for a person or an agent to act on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Explanation {
@@ -94,9 +97,8 @@ impl Policy {
             true => ("sandbox.filesystem.allowWrite", &self.write_fence),
             false => ("sandbox.filesystem.allowRead", &self.read_fence),
         };
-        let is_safe = (!is_broad(path) || self.files.kind(path).is_none())
-            && !value.contains(['*', '?', '[', '\\'])
-            && redact(&value) == value;
+        let is_safe =
+            !is_broad(path) && !value.contains(['*', '?', '[', '\\']) && redact(&value) == value;
         is_safe.then(|| Grant { key, value, needs_user_scope: fence.is_some() })
     }
 
@@ -104,6 +106,10 @@ impl Policy {
     pub fn ignored_violations(&self, command: &str) -> Vec<String> {
         let ignored =
             self.sandbox.ignored.iter().filter(|(part, _)| part == "*" || command.contains(part));
-        ignored.map(|(_, text)| text.clone()).collect()
+        ignored
+            .map(|(_, text)| text.as_str())
+            .chain(PROBES.iter().copied())
+            .map(Into::into)
+            .collect()
     }
 }

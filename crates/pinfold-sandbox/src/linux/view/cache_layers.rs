@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, OFlags};
+use rustix::process::{getegid, geteuid};
 
 use super::mount_calls::{NO_DEVICES, new_mount};
 use crate::linux::sys::{handle, proc_link};
@@ -40,6 +41,11 @@ impl CacheLayers {
             .to_string()
             .replace('%', "%%")
             .replace('/', "%");
+        // Nothing can be copied up whose owner or group the namespace doesn't map.
+        let (owner, user) = (rustix::fs::stat(cache)?, geteuid());
+        if !user.is_root() && (owner.st_uid, owner.st_gid) != (user.as_raw(), getegid().as_raw()) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         let [upper, work] = ["upper", "work"].map(|part| self.folder.join(&name).join(part));
         if !work.is_dir() {
             [&upper, &work].into_iter().try_for_each(std::fs::create_dir_all)?;
