@@ -1,12 +1,16 @@
 //! Runs a command confined by a [`Plan`]. Knows nothing of settings.
 //!
-//! `docs/sandbox.md` says what holds, and how.
+//! `docs/sandbox.md` says what holds, and how. `docs/macos.md` says how macOS differs.
 
 #![allow(unsafe_code, reason = "this crate is the one layer that makes raw system calls")]
 
+#[cfg(windows)]
+compile_error!("pinfold doesn't run on Windows itself: build and run it in WSL2");
+
 mod caches;
 mod entry;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+#[cfg_attr(target_os = "macos", expect(dead_code, reason = "git needs settings only for masks"))]
 mod environment;
 mod error;
 mod exit;
@@ -14,9 +18,13 @@ mod exit;
 mod git_config;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 mod outcome;
 mod plan;
 mod raw_paths;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
 
 use std::ffi::OsString;
 use std::net::TcpListener;
@@ -32,6 +40,8 @@ pub use plan::{Cache, Plan};
 pub struct Sandbox {
     #[cfg(target_os = "linux")]
     supervisor: Result<linux::Supervisor, Error>,
+    #[cfg(target_os = "macos")]
+    listener: Result<TcpListener, Error>,
 }
 
 impl Sandbox {
@@ -43,6 +53,8 @@ impl Sandbox {
         Self {
             #[cfg(target_os = "linux")]
             supervisor: linux::Supervisor::start(),
+            #[cfg(target_os = "macos")]
+            listener: macos::listen(),
         }
     }
 
@@ -54,6 +66,8 @@ impl Sandbox {
     /// The calling thread stands in for the command: it passes signals on, and stops when the command
     /// does. Once the command has started, the caller's inherited pipes other than standard error lead
     /// to `/dev/null`, so that their other ends see the command close them.
+    ///
+    /// On macOS it waits only for the command itself, keeps the pipes, and reports no blocks.
     pub fn run(
         self,
         plan: &Plan,
@@ -63,11 +77,13 @@ impl Sandbox {
         caches::prepare(plan);
         #[cfg(target_os = "linux")]
         return self.supervisor?.run(plan, command, Box::new(on_listener));
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(target_os = "macos")]
+        return macos::run(self.listener?, plan, command, on_listener);
+        #[cfg(not(any(target_os = "linux", target_os = "macos")))]
         {
             let _ = (plan, command, on_listener);
             Err(Error::Unsupported {
-                missing: "the sandbox runs only on Linux".into(),
+                missing: "the sandbox runs only on Linux and macOS".into(),
                 fix: "use a Linux virtual machine, or WSL2 on Windows".into(),
             })
         }
