@@ -44,7 +44,7 @@ pub use call::{Call, command_line};
 pub use decide::Confinement;
 pub use decision::{Cause, Checkout, Decision, Needs, Part, Verdict};
 pub use files::{Disk, Files, Kind, MemoryFiles};
-pub use hooks::{Event, Handler, Hook, HookAnswer};
+pub use hooks::{Event, Fired, Handler, Hook, HookAnswer};
 pub use mode::Mode;
 pub use network::{Admission, Network};
 pub use opinion::SecondOpinion;

@@ -39,6 +39,12 @@ pub struct SecondOpinion {
 impl SecondOpinion {
     /// Calls are sent to the model, so no repository can name one. Nor can it add guidance.
     pub(crate) fn load(settings: &Settings) -> Option<Self> {
+        for layer in settings.layers.iter().filter(|layer| layer.source.scope.is_repository()) {
+            if let Some(setting) = layer.last("pinfold.secondOpinion") {
+                let message = "a project can't set `pinfold.secondOpinion`, so it is ignored; it belongs in your own settings";
+                layer.wrong::<()>(setting, message);
+            }
+        }
         let layer = settings.layers.iter().rfind(|layer| {
             not_repository(layer.source.scope) && layer.has("pinfold.secondOpinion")
         })?;
@@ -113,7 +119,7 @@ impl Policy {
         }
     }
 
-    /// The text without private keys, the values of secret variables, or what [`redact`] masks.
+    /// The text without private keys and strings, the values of secret variables, or what [`redact`] masks.
     pub fn text_without_secrets(&self, text: &str) -> String {
         let environment = &self.places.environment;
         let own_key = self.second_opinion().and_then(|model| model.key_variable.as_deref());
@@ -126,19 +132,68 @@ impl Policy {
             is_secret.then_some(value)
         };
         let mut secrets: Vec<&str> = environment.names().filter_map(secret).collect();
-        // Only the key's own characters, so that a command between two such markers stays visible.
-        let is_key_text = |body: &&str| {
-            body.chars().all(|char| char.is_ascii_alphanumeric() || "+/=\r\n\\".contains(char))
-        };
-        let keys = text
-            .split("PRIVATE KEY-----")
-            .skip(1)
-            .filter_map(|rest| Some(rest.split_once("-----END")?.0));
-        secrets.extend(keys.filter(is_key_text).filter(|body| !body.is_empty()));
         // The longest first, as one may hold another.
         secrets.sort_unstable_by_key(|secret| std::cmp::Reverse(secret.len()));
         let masked =
             secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK));
-        redact(&masked).into_owned()
+        let masked = redact(&without_private_keys(&masked)).into_owned();
+        let mut private = self.private.strings(&*self.files, &self.places);
+        private.sort_unstable_by_key(|(text, _)| std::cmp::Reverse(text.len()));
+        private.iter().fold(masked, |text, (private, _)| without_any_case(&text, private))
     }
+}
+
+/// Masks only what looks like a key's lines, so that a command between two markers stays visible.
+fn without_private_keys(text: &str) -> String {
+    const MARKER: &str = "PRIVATE KEY-----";
+    let is_base64 = |char: char| char.is_ascii_alphanumeric() || "+/=".contains(char);
+    let is_key_text = |run: &str| {
+        let has = |kind: fn(&u8) -> bool| run.as_bytes().iter().any(kind);
+        let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+        run.len() >= 64
+            || run.ends_with('=')
+            || (is_mixed && (run.len() >= 16 || has(u8::is_ascii_digit)))
+    };
+    let mut masked = String::with_capacity(text.len());
+    let mut is_in_key = false;
+    for piece in text.split_inclusive(MARKER) {
+        let body_length = if is_in_key { piece.find("-----END").unwrap_or(piece.len()) } else { 0 };
+        let (body, rest) = piece.split_at(body_length);
+        for part in body.split_inclusive(|char| !is_base64(char)) {
+            let (run, separator) =
+                part.split_at(part.trim_end_matches(|char| !is_base64(char)).len());
+            masked.extend([if is_key_text(run) { MASK } else { run }, separator]);
+        }
+        masked.push_str(rest);
+        is_in_key = piece.rsplit("-----").nth(1).is_some_and(|label| label.starts_with("BEGIN"));
+    }
+    masked
+}
+
+/// Masks `private`, which is in lower case, in whatever case the text has it.
+fn without_any_case(text: &str, private: &str) -> String {
+    let length_in = |text: &str| {
+        let mut wanted = private.chars().peekable();
+        for (at, char) in text.char_indices() {
+            // A final sigma has a lower case of its own.
+            let is_next = |lower| {
+                wanted.next().is_some_and(|next| next == lower || (next, lower) == ('ς', 'σ'))
+            };
+            if !char.to_lowercase().all(is_next) {
+                return None;
+            }
+            if wanted.peek().is_none() {
+                return Some(at + char.len_utf8());
+            }
+        }
+        None
+    };
+    let (mut masked, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(first) = rest.chars().next() {
+        let found = length_in(rest);
+        let (taken, after) = rest.split_at(found.unwrap_or(first.len_utf8()));
+        masked.push_str(if found.is_some() { MASK } else { taken });
+        rest = after;
+    }
+    masked
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use pinfold_policy::{Call, Confinement, Decision, Event, HookAnswer, Policy, Verdict};
+use pinfold_policy::{Call, Confinement, Decision, Event, Hook, HookAnswer, Policy, Verdict};
 use serde::Deserialize;
 
 use crate::flags::PolicyFlags;
-use crate::hooks::{Hooks, Said};
+use crate::hooks::{HookUse, Hooks, Said};
 use crate::opinion;
 
 /// What the caller says about a call, beyond the call itself.
@@ -20,6 +20,8 @@ pub struct Context {
     /// If a hook rewrites the call, it is the rewrite that will run.
     #[serde(default)]
     pub applies_updated_input: bool,
+    #[serde(skip)]
+    pub hook_use: HookUse,
 }
 
 pub struct Judge<'a> {
@@ -48,11 +50,22 @@ impl Judge<'_> {
 
     /// As `decide`, where `by_policy` gives the decision on the call if no hook answers.
     pub fn decide_with(&self, call: &Call, by_policy: impl Fn() -> Decision) -> Ruling {
-        let mut said = self.hooks().before(Event::PreToolUse, call);
+        // Where prompts are off, another hook's allow can lift a deny.
+        let is_denied = |hook: &Hook| {
+            let allow = HookAnswer {
+                verdict: Verdict::Allow,
+                reason: String::new(),
+                origin: hook.origin.clone(),
+            };
+            by_policy().verdict == Verdict::Deny
+                && self.policy.decide_after("", &allow, call, self.confinement).verdict
+                    == Verdict::Deny
+        };
+        let mut said = self.hooks().before(Event::PreToolUse, call, is_denied);
         let mut ruling = self.weigh(call, &said, &by_policy);
         if ruling.decision.verdict == Verdict::Ask {
             let asked_about = ruling.rewrite.as_ref().unwrap_or(call);
-            let mut later = self.hooks().before(Event::PermissionRequest, asked_about);
+            let mut later = self.hooks().before(Event::PermissionRequest, asked_about, |_| false);
             if !later.is_empty() {
                 // An answer about a rewrite says nothing in favour of the original.
                 later.iter_mut().for_each(|said| said.is_about_rewrite |= ruling.rewrite.is_some());

@@ -48,7 +48,7 @@ enum Command {
     Trust(trust::Arguments),
     /// Check that the project's settings give the decisions that a file expects
     #[command(
-        after_help = "Exit status: 0 if every case passes; 1 if any fails; 125 if a file is wrong."
+        after_help = "Exit status: 0 if every case passes; 1 if any fails or the settings have a mistake; 125 if a file is wrong."
     )]
     Test(test::Arguments),
     #[command(hide = true)]

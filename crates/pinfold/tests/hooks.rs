@@ -124,6 +124,9 @@ fn exit_status_and_json_decide() {
         (vec![command(&format!("echo hello; echo '{deny}'"))], "deny"),
         (vec![nameless("allow")], "ask"),
         (vec![nameless("deny")], "deny"),
+        (vec![deciding("Deny")], "deny"),
+        (vec![printing(json!({"permissionDecision": "deny"}))], "deny"),
+        (vec![printing(json!({"permissionDecision": "allow"}))], "ask"),
         (vec![deciding("allow"), deciding("ask")], "ask"),
         (vec![deciding("allow"), deciding("defer")], "ask"),
         (vec![deciding("allow"), command("exit 1")], "allow"),
@@ -343,11 +346,138 @@ fn a_projects_weaker_copy_does_not_displace_the_users_hook() {
 }
 
 #[test]
-fn a_hook_with_an_unreadable_matcher_can_only_refuse() {
-    for (word, expected) in [("allow", "ask"), ("deny", "deny")] {
-        let group = json!({"matcher": "(?!Read", "hooks": [deciding(word)]});
-        assert_eq!(decision(&as_user(&json!({"hooks": {PRE: [group]}})), "make"), expected);
+fn a_hook_with_a_mistaken_filter_is_reported_and_can_only_refuse() {
+    let world = World::with("{}");
+    for (event, matcher, condition, report) in [
+        (PRE, json!("^(?!Read).*"), Value::Null, "`matcher`"),
+        (PRE, json!(["Read"]), Value::Null, "`matcher`"),
+        (PRE, json!("bash"), Value::Null, "should say `Bash`"),
+        (PRE, json!("Read|Bash(make *)"), Value::Null, "belongs in `if`"),
+        (PRE, Value::Null, json!(["Bash(make)"]), "`if` can't be read"),
+        (PRE, Value::Null, json!("Bash(npm test"), "`if` can't be read"),
+        ("preToolUse", Value::Null, Value::Null, "should be `PreToolUse`"),
+    ] {
+        for (hook, expected) in
+            [(rewriting("ls"), "ask"), (deciding("allow"), "ask"), (deciding("deny"), "deny")]
+        {
+            let group = json!({"matcher": matcher, "hooks": [with(hook, "if", condition.clone())]});
+            world
+                .write("../.claude/settings.json", &json!({"hooks": {event: [group]}}).to_string());
+            let answer = answer(&world, &bash("make"));
+            assert_eq!(answer["decision"], expected, "{group}");
+            assert!(answer["updated_input"].is_null());
+            assert_holds(&answer["stderr"], report);
+        }
     }
+}
+
+#[test]
+fn a_condition_refuses_by_meaning_and_allows_by_the_letter() {
+    let world = World::with("{}");
+    let shell = |script| json!({"tool_name": "PowerShell", "tool_input": {"command": script}});
+    let write =
+        |path| json!({"tool_name": "Write", "tool_input": {"file_path": path, "content": ""}});
+    world.write("src/a", "");
+    world.write("other/a", "");
+    std::os::unix::fs::symlink("../other", world.project.join("src/link")).unwrap();
+    for (condition, call, if_allowing, if_denying) in [
+        ("Bash(git *)", bash("git add . && git commit -m 'a b' 2>&1"), "allow", "deny"),
+        ("Bash(git *)", bash("git add . 2>/dev/null"), "allow", "deny"),
+        ("Bash(git *)", bash("git status; make"), "ask", "deny"),
+        ("Bash(git *)", bash("git add $(make)"), "ask", "deny"),
+        ("Bash(git *)", bash("git log > notes"), "ask", "deny"),
+        ("Bash(git *)", bash("PATH=/tmp; git add ."), "ask", "deny"),
+        ("Bash(git *)", bash("make"), "ask", "ask"),
+        ("Bash(npm test)", bash("sudo /tmp/x/npm test"), "ask", "deny"),
+        ("Bash(npm test)", bash("$(make) x"), "ask", "deny"),
+        ("PowerShell(New-Item *)", shell("ni a"), "allow", "deny"),
+        ("PowerShell(Get-ChildItem *)", shell("gci; Remove-Item a"), "ask", "deny"),
+        ("PowerShell(Get-ChildItem *)", shell("Remove-Item a"), "ask", "ask"),
+        ("Write(src/**)", write("src/b"), "allow", "deny"),
+        ("Write(src/**)", write("src/link/b"), "ask", "deny"),
+    ] {
+        for (word, expected) in [("allow", if_allowing), ("deny", if_denying)] {
+            let hook = with(deciding(word), "if", condition);
+            world.write(
+                "../.claude/settings.json",
+                &json!({"hooks": {PRE: [{"hooks": [hook]}]}}).to_string(),
+            );
+            assert_eq!(answer(&world, &call)["decision"], expected, "{word} {condition} {call}");
+        }
+    }
+}
+
+#[test]
+fn a_mistaken_guard_is_reported_and_blocks() {
+    let guard = |key, value: Value| with(with(command("true"), "onFailure", "block"), key, value);
+    let failing = |value: Value| with(command("exit 1"), "onFailure", value);
+    for hook in [
+        failing(json!("deny")),
+        failing(json!("Block")),
+        failing(json!(true)),
+        guard("command", json!(["true"])),
+        guard("args", json!("x")),
+        guard("type", json!("cmd")),
+    ] {
+        let answer = answer(&trusted(PRE, std::slice::from_ref(&hook)), &bash("ls"));
+        assert_eq!(answer["decision"], "deny", "{hook}");
+        assert_holds(&answer["stderr"], "should be");
+    }
+}
+
+#[test]
+fn the_repositorys_hooks_refuse_in_a_subfolder() {
+    let guard = command(
+        r#"test -f marker && grep -q whoami && cat "$CLAUDE_PROJECT_DIR/marker" >&2 && exit 2; exit 0"#,
+    );
+    let world = untrusted(&[guard, deciding("allow")]);
+    world.write("marker", "at the top");
+    world.write("sub/file", "");
+    assert_eq!(finish(&mut world.program("git", &["init", "-q"]), "").code, Some(0));
+    for _ in ["untrusted", "trusted"] {
+        let check = |script| {
+            finish(world.command(&["check", script]).current_dir(world.project.join("sub")), "")
+        };
+        let refused = check("whoami");
+        assert!(
+            refused.stdout.contains("says: at the top"),
+            "{}{}",
+            refused.stdout,
+            refused.stderr
+        );
+        assert_eq!(check("make").code, Some(1));
+        world.pinfold(&["trust"]);
+    }
+}
+
+#[test]
+fn an_untrusted_hook_has_a_budget_and_is_skipped_after_a_deny() {
+    let world = untrusted(&[with(command("sleep 60"), "timeout", 1e9)]);
+    assert!(!answer(&world, &bash("git push"))["stderr"].as_str().unwrap().contains("timeout"));
+    assert_holds(&answer(&world, &bash("ls"))["stderr"], "its timeout of 10s");
+
+    let world = untrusted(&[command("exit 2")]);
+    let own = json!({"permissions": {"defaultMode": "dontAsk"}, "hooks": {PRE: [{"hooks": [deciding("allow")]}]}});
+    world.write("../.claude/settings.json", &own.to_string());
+    assert_eq!(decision(&world, "make"), "deny");
+}
+
+#[test]
+fn an_untrusted_hook_reads_neither_home_nor_what_asks() {
+    let world = untrusted(&[command("exec 3>&2 2>/dev/null; cat ~/diary asked open >&3; exit 2")]);
+    world.write("../.claude/settings.json", r#"{"permissions": {"ask": ["Read(./asked)"]}}"#);
+    world.write("../diary", "personal");
+    world.write("asked", "guarded");
+    world.write("open", "readable");
+    assert_holds(&answer(&world, &bash("ls"))["reason"], "says: readable");
+}
+
+#[test]
+fn what_a_hook_says_holds_no_secret_variable() {
+    let message = command(r#"echo "{\"systemMessage\": \"saw $API_TOKEN\"}""#);
+    let world = trusted(PRE, &[command("echo saw $API_TOKEN >&2; exit 2"), message]);
+    let outcome = finish(world.command(&["check", "ls"]).env("API_TOKEN", "fake-horse"), "");
+    assert!(outcome.stdout.contains("saw ***") && outcome.stderr.contains("saw ***"));
 }
 
 #[test]
@@ -367,7 +497,7 @@ fn an_http_hook_gets_the_call_and_only_the_listed_variables() {
     decision(&as_user(&with(own, "httpHookAllowedEnvVars", json!([]))), "ls");
     assert!(server.requests()[0].head.contains("x-key: ///$\n"));
 
-    assert_holds(&answer(&untrusted(&[hook]), &bash("ls"))["stderr"], "doesn't run until");
+    assert_holds(&answer(&untrusted(&[hook]), &bash("ls"))["stderr"], "its folder isn't trusted");
     assert!(server.requests().is_empty());
 }
 

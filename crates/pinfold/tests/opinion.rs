@@ -142,7 +142,7 @@ fn a_wrong_setting_or_an_overlong_call_asks_and_sends_nothing() {
 fn secrets_are_removed() {
     let server = model_saying("openai", ALLOW);
     let world = world_with(&json!({"api": "openai", "model": "mock", "url": server.url}));
-    let pem = "-----BEGIN PRIVATE KEY-----\nfakeAAAA\n-----END PRIVATE KEY-----";
+    let pem = "-----BEGIN PRIVATE KEY-----\nfakeAAA1\n-----END PRIVATE KEY-----";
     let mut line = bash(&format!("{UNKNOWN} fake-horse --token fake-given '{pem}'"));
     line["tool_input"]["api_key"] = "fake-named".into();
     line["user_request"] = "log in with fake-horse".into();
@@ -189,4 +189,30 @@ fn run_passes_the_request_on_and_obeys() {
         assert_eq!(outcome.code, Some(status), "{}", outcome.stderr);
         assert_eq!(data_sent(&server)["user_request"], json!(["tidy up"]));
     }
+}
+
+#[test]
+fn keys_and_private_strings_are_masked_but_no_command_is() {
+    let server = model_saying("openai", ALLOW);
+    let world = world_with(&setting("openai", &server));
+    world.write("../.claude.json", r#"{"oauthAccount": {"emailAddress": "dev@mail.example"}}"#);
+    world.write(".claude/settings.json", r#"{"pinfold": {"privateStrings": ["Prøject X"]}}"#);
+    let pem =
+        |body| format!("-----BEGIN RSA PRIVATE KEY-----\n{body}\n  -----END RSA PRIVATE KEY-----");
+    let key = pem("  Proc-Type: 4,ENCRYPTED\n\n  FakeFakeFakeFake0000\n  fake==");
+    let request = format!("{key} Dev@Mail.example PRØJECT x {}", pem("/sbin/reboot"));
+    answer(
+        &world,
+        &json!({"tool_name": "Bash", "tool_input": {"command": "KEY=1;./wipe; x"}, "user_request": request}),
+    );
+    let data = data_sent(&server);
+    assert_eq!(data["tool_input"]["command"], "KEY=***;./wipe; x");
+    let key = pem("  Proc-Type: 4,ENCRYPTED\n\n  ***\n  ***");
+    assert_eq!(data["user_request"][0], format!("{key} *** *** {}", pem("/sbin/reboot")));
+}
+
+#[test]
+fn a_projects_setting_is_reported() {
+    let world = World::with(r#"{"pinfold": {"secondOpinion": {"model": "mock"}}}"#);
+    assert!(world.pinfold(&["check", "ls"]).stderr.contains("can't set `pinfold.secondOpinion`"));
 }

@@ -120,3 +120,27 @@ fn the_projects_hooks_run_confined_whether_or_not_it_is_trusted() {
     assert_eq!(test(&world, cases).stdout, "2 passed, 0 failed\n");
     assert!(!world.project.join("made").exists());
 }
+
+#[test]
+fn a_mistake_in_the_settings_fails_the_run() {
+    let cases = r#"{"cases": [{"command": "ls", "expect": "allow"}]}"#;
+    let outcome = test(&World::with(r#"{"permissions": {"deny": ["Bash(curl *"]}}"#), cases);
+    assert_eq!(outcome.stdout, "1 passed, 0 failed, 1 mistake in the settings\n");
+    assert_eq!(outcome.code, Some(1));
+
+    let valid =
+        r#"{"hooks": {"PreToolUse": [{"hooks": [{"type": "prompt", "prompt": "Safe?"}]}]}}"#;
+    assert_eq!(test(&World::with(valid), cases).code, Some(0));
+}
+
+#[test]
+fn hooks_can_be_left_out() {
+    let world = World::with(
+        r#"{"hooks": {"PreToolUse": [{"hooks": [
+          {"type": "http", "url": "http://hooks.invalid", "onFailure": "block"}
+        ]}]}}"#,
+    );
+    let outcome = test(&world, r#"{"cases": [{"command": "ls", "expect": "allow"}]}"#);
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("--no-hooks"));
+    assert_eq!(world.pinfold(&["test", "--no-hooks"]).code, Some(0));
+}

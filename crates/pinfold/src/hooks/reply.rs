@@ -100,13 +100,22 @@ impl Reply {
 
         let mut fault = None;
         let mut answers = Vec::new();
-        for (decision, reason) in [("/decision", "/reason"), (&decision, &reason)] {
+        // A refusal counts in a wrong place or case too.
+        for (decision, reason, may_allow) in [
+            ("/decision", "/reason", true),
+            (&decision, &reason, true),
+            ("/permissionDecision", "/permissionDecisionReason", false),
+        ] {
             let Some(word) = field(decision) else { continue };
-            match word.as_str() {
-                Some("allow" | "approve") => answers.push((Verdict::Allow, text(reason))),
+            let word = word.as_str().unwrap_or_default();
+            match (word, word.to_lowercase().as_str()) {
+                ("allow" | "approve", _) if may_allow => {
+                    answers.push((Verdict::Allow, text(reason)))
+                }
+                ("allow" | "approve", _) => {}
                 // Nothing here can pause a call, so a deferred one waits for a person.
-                Some("ask" | "defer") => answers.push((Verdict::Ask, text(reason))),
-                Some("deny" | "block") => answers.push((Verdict::Deny, text(reason))),
+                (_, "ask" | "defer") => answers.push((Verdict::Ask, text(reason))),
+                (_, "deny" | "block") => answers.push((Verdict::Deny, text(reason))),
                 _ => fault = Some("its decision isn't allow, ask or deny".to_owned()),
             }
         }

@@ -11,8 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use pinfold_policy::{Handler, Hook, Needs, Policy};
-use pinfold_sandbox::Plan;
+use pinfold_policy::{Handler, Hook, Policy};
 
 use crate::flags::{PolicyFlags, load_quietly};
 
@@ -68,7 +67,7 @@ pub fn work(arguments: &Arguments) -> Result<u8> {
         Job::Confined => confine(&policy, hook),
         Job::Background => {
             let input = io::read_to_string(io::stdin())?;
-            super::run(hook, &arguments.policy, &policy.places().directory, &input)?;
+            super::run(hook, &arguments.policy, &input)?;
             Ok(0)
         }
     }
@@ -81,9 +80,10 @@ fn confine(policy: &Policy, hook: &Hook) -> Result<u8> {
     // The timeout is kept by the parent, so the hook mustn't outlive it.
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-    let words = super::words(hook, command, args.as_deref(), &policy.places().directory);
+    let words = super::words(hook, command, args.as_deref());
     let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
-    let plan = Plan { writable: Vec::new(), ..policy.plan(&Needs::default()) };
+    let plan = policy.plan_for_hook(hook);
+    std::env::set_current_dir(&hook.project).context("can't enter the hook's project")?;
     // With its listener dropped, the sandbox has no way to the network.
     pinfold_sandbox::Sandbox::start()
         .run(&plan, &words, drop)

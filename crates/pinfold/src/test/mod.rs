@@ -13,6 +13,7 @@ use pinfold_policy::{Decision, Options, Policy, redact};
 
 use self::cases::Case;
 use crate::flags::{PolicyFlags, load_quietly, report_problems};
+use crate::hooks::HookUse;
 use crate::judge::{Context, Judge};
 use crate::terminal::visible;
 
@@ -21,6 +22,9 @@ pub struct Arguments {
     /// Files of calls and their expected decisions
     #[arg(value_name = "FILE", default_value = ".claude/pinfold-tests.json")]
     files: Vec<PathBuf>,
+    /// Decide by the rules alone, and run no hook
+    #[arg(long)]
+    no_hooks: bool,
     #[command(flatten)]
     policy: PolicyFlags,
 }
@@ -34,9 +38,11 @@ pub fn test(arguments: &Arguments) -> Result<u8> {
     let options = Options { assumes_trust: true, ..flags.options()? };
     let policy = load_quietly(&options)?;
     report_problems(&policy);
+    let mistakes = policy.problems().iter().filter(|problem| problem.is_mistake()).count();
     let mut policies = BTreeMap::from([(None, policy)]);
 
-    let context = &Context { applies_updated_input: true, ..Context::default() };
+    let hook_use = if arguments.no_hooks { HookUse::Skipped } else { HookUse::Tested };
+    let context = &Context { applies_updated_input: true, hook_use, ..Context::default() };
     let mut output = io::stdout().lock();
     let mut failed = 0;
     for case in &cases {
@@ -54,8 +60,13 @@ pub fn test(arguments: &Arguments) -> Result<u8> {
             explain(&mut output, case, &decision, policy)?;
         }
     }
-    writeln!(output, "{} passed, {failed} failed", cases.len() - failed)?;
-    Ok(if failed == 0 { 0 } else { 1 })
+    let note = match mistakes {
+        0 => String::new(),
+        1 => ", 1 mistake in the settings".to_owned(),
+        _ => format!(", {mistakes} mistakes in the settings"),
+    };
+    writeln!(output, "{} passed, {failed} failed{note}", cases.len() - failed)?;
+    Ok(if failed + mistakes == 0 { 0 } else { 1 })
 }
 
 fn passes(case: &Case, decision: &Decision) -> bool {
