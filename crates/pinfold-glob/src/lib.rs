@@ -6,9 +6,11 @@
 mod name;
 mod path;
 mod set;
+mod sieve;
 mod text;
 
 pub use name::{Case, NamePattern, Token, escape, has_wildcard};
 pub use path::{PathPattern, Segment};
 pub use set::{Cursor, Effect, PathSet};
+pub use sieve::NameSieve;
 pub use text::matches_stars;

@@ -12,7 +12,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use pinfold_glob::Segment;
+use pinfold_glob::{NameSieve, Segment};
 use rustix::fs::{self, Access, AtFlags, CWD, FileType, OFlags};
 use rustix::io::Errno;
 
@@ -46,8 +46,7 @@ pub struct Walk<'a> {
 struct Place {
     position: Position,
     guard: Option<Guard>,
-    /// A bit for each ASCII letter that a pattern here can start with.
-    initials: OnceCell<u128>,
+    sieve: OnceCell<Box<NameSieve>>,
     /// The place of a subfolder that no pattern mentions, or `None` if that is this one again.
     plain_subfolder: OnceCell<Option<Box<Place>>>,
 }
@@ -209,6 +208,7 @@ impl<'a> Walk<'a> {
                 }
             }
             search.inspect = at.guard.is_some()
+                && !self.holds_only_stores()
                 && (writable || (self.allowance > 0 && !self.anchors.holds_work(&self.path)));
         }
         search.names.sort_unstable();
@@ -316,6 +316,15 @@ impl<'a> Walk<'a> {
         true
     }
 
+    /// Whether this is the project's store, or an unsearched folder around it. Only pinfold names
+    /// the files there, and they can be very many.
+    fn holds_only_stores(&self) -> bool {
+        self.anchors.store.as_ref().is_some_and(|store| {
+            *store == self.path
+                || (self.is_one_of(&self.anchors.unsearched) && store.starts_with(&self.path))
+        })
+    }
+
     fn is_one_of(&self, paths: &[PathBuf]) -> bool {
         paths.iter().any(|path| Path::as_os_str(path) == self.path.as_os_str())
     }
@@ -324,16 +333,12 @@ impl<'a> Walk<'a> {
 impl Place {
     fn new(rules: &Rules, position: Position) -> Self {
         let guard = rules.guard(&position);
-        Self { position, guard, initials: OnceCell::new(), plain_subfolder: OnceCell::new() }
+        Self { position, guard, sieve: OnceCell::new(), plain_subfolder: OnceCell::new() }
     }
 
     fn may_mention(&self, rules: &Rules, name: &OsStr) -> bool {
-        let initials = self.initials.get_or_init(|| {
-            let names = rules.each(&self.position).flat_map(|(_, set, at)| set.next_names(at));
-            names.fold(0, |bits, name| bits | name.initial().map_or(u128::MAX, |it| 1 << it))
-        });
-        let initial = name.as_bytes().first().filter(|initial| initial.is_ascii());
-        initial.is_none_or(|initial| initials & (1 << initial.to_ascii_lowercase()) != 0)
+        let patterns = || rules.each(&self.position).flat_map(|(_, set, at)| set.next_names(at));
+        self.sieve.get_or_init(|| Box::new(patterns().collect())).may_match(name.as_bytes())
     }
 
     fn plain_subfolder(&self, rules: &Rules) -> &Self {
