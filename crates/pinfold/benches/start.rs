@@ -33,10 +33,23 @@ fn main() {
     }
     assert!(world.program("git", &["init", "-q"]).status().unwrap().success());
 
-    let names = ["bwrap --unshare-net", "pinfold run", "true alone"];
+    let with_caches = World::with(SETTINGS);
+    for cache in [".cache", ".cargo", ".npm", "go/pkg"] {
+        with_caches.write(&format!("../{cache}/entry"), "");
+    }
+
+    let names = [
+        "bwrap --unshare-net",
+        "pinfold run",
+        "a tool, four caches",
+        "pinfold check",
+        "true alone",
+    ];
     let times = medians(&mut [
         world.program("/usr/bin/bwrap", &["--unshare-net", "--ro-bind", "/", "/", "true"]),
         world.command(&["run", "--", "true"]),
+        with_caches.command(&["run", "--", "/bin/true"]),
+        world.command(&["check", "git status"]),
         world.program("/bin/true", &[]),
     ]);
     for (name, time) in names.iter().zip(&times) {

@@ -238,9 +238,9 @@ fn what_is_learned_can_be_applied_and_never_opens_a_deny() {
     );
     assert!(!world.home.join(".tool/log").exists());
 
-    let hunks = &diff[diff.find("@@").unwrap()..];
+    let (_, hunks) = diff.split_once("@@").unwrap();
     let patch =
-        format!("--- a/.claude/settings.local.json\n+++ b/.claude/settings.local.json\n{hunks}");
+        format!("--- a/.claude/settings.local.json\n+++ b/.claude/settings.local.json\n@@{hunks}");
     let applied = finish(&mut world.program("git", &["apply", "--unidiff-zero"]), patch);
     assert_eq!(
         (applied.code, world.pinfold(&["trust"]).code),
@@ -309,4 +309,20 @@ fn a_signing_agent_is_reached_only_if_the_user_allows_its_socket() {
         r#"{"sandbox": {"network": {"allowUnixSockets": ["$SSH_AUTH_SOCK"]}}}"#,
     );
     assert_eq!(ask().stdout, "reached\n");
+}
+
+#[test]
+fn without_a_sandbox_nothing_runs_unless_the_user_says_so() {
+    // Inside one sandbox, another can't start.
+    let script = "pinfold run -- echo ran";
+    let world = World::with(r#"{"sandbox": {"failIfUnavailable": false}}"#);
+    let outcome = confined(&world, &[], script);
+    assert_eq!((outcome.code, outcome.stdout.as_str()), (Some(125), ""), "{}", outcome.stderr);
+    world.write("../.claude/settings.json", r#"{"sandbox": {"failIfUnavailable": false}}"#);
+    let outcome = confined(&world, &[], script);
+    assert!(
+        outcome.stdout == "ran\n" && outcome.stderr.contains("without the sandbox"),
+        "{}",
+        outcome.stderr
+    );
 }
