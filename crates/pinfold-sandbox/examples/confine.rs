@@ -8,6 +8,8 @@
 //! | `--hide`, `--read-only` | a pattern; with `!` in front an exception, with `+` a reopening |
 //! | `--typical` | a home folder: adds a plan like the one that ordinary settings give |
 //! | `--unset` | a variable |
+//! | `--store`, `--cache` | a folder; the variable `CACHE` redirects the cache |
+//! | `--report` | a file, which gets a line for each block |
 //! | `--abi` | the highest Landlock ABI to use |
 //!
 //! The listener answers each connection with the line `proxy`.
@@ -19,7 +21,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use pinfold_glob::{Case, Effect, PathPattern, PathSet};
-use pinfold_sandbox::Plan;
+use pinfold_sandbox::{Block, Cache, Plan};
 
 const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .docker/config.json .netrc .npmrc .pypirc \
     .git-credentials .config/git/credentials .config/gh .config/gcloud .config/hub .config/op \
@@ -39,12 +41,18 @@ const PROTECTED: &str = ".claude .mcp.json .claude.json .codex .gemini .cursor .
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let Some((plan, command)) = parse(&arguments) else {
+    let Some((plan, report, command)) = parse(&arguments) else {
         eprintln!("usage: confine [OPTION VALUE]... -- PROGRAM [ARGUMENT]...");
         return ExitCode::from(2);
     };
     match pinfold_sandbox::Sandbox::start().run(&plan, command, greet) {
-        Ok(outcome) => outcome.exit.pass_on(),
+        Ok(outcome) => {
+            if let Some(report) = report {
+                let line = |it: &Block| format!("{:?} {}\n", it.attempt, it.path.display());
+                let _ = std::fs::write(report, outcome.blocks.iter().map(line).collect::<String>());
+            }
+            outcome.exit.pass_on()
+        }
         Err(error) => {
             eprintln!("confine: {error}");
             ExitCode::from(error.exit_code())
@@ -58,9 +66,9 @@ fn greet(listener: TcpListener) {
     }
 }
 
-fn parse(mut arguments: &[OsString]) -> Option<(Plan, &[OsString])> {
+fn parse(mut arguments: &[OsString]) -> Option<(Plan, Option<&OsString>, &[OsString])> {
     let here = std::env::current_dir().ok()?;
-    let mut plan = Plan::default();
+    let (mut plan, mut report) = (Plan::default(), None);
     let (mut hidden, mut read_only) = (PathSet::default(), PathSet::default());
     while let [option, value, rest @ ..] = arguments
         && option != "--"
@@ -72,6 +80,11 @@ fn parse(mut arguments: &[OsString]) -> Option<(Plan, &[OsString])> {
             "--read-only" => add(&mut read_only, &here, value.to_str()?, Case::Exact),
             "--typical" => add_typical(&mut plan, &here, Path::new(value)),
             "--unset" => plan.removed_variables.push(value.clone()),
+            "--store" => plan.store = Some(here.join(value)),
+            "--cache" => plan
+                .caches
+                .push(Cache { folder: here.join(value), variables: vec!["CACHE".into()] }),
+            "--report" => report = Some(value),
             "--abi" => plan.landlock_abi_limit = Some(value.to_str()?.parse().ok()?),
             _ => return None,
         }
@@ -79,7 +92,7 @@ fn parse(mut arguments: &[OsString]) -> Option<(Plan, &[OsString])> {
     }
     plan.hidden.push(hidden);
     plan.read_only.push(read_only);
-    Some((plan, arguments.strip_prefix(&["--".into()])?))
+    Some((plan, report, arguments.strip_prefix(&["--".into()])?))
 }
 
 fn add(set: &mut PathSet, here: &Path, text: &str, case: Case) {

@@ -13,13 +13,24 @@ fn main() -> std::io::Result<()> {
 
 #[cfg(target_os = "linux")]
 mod linux {
+    use std::ffi::CString;
     use std::fs::File;
     use std::io::{Error, Result};
+    use std::net::{Ipv4Addr, SocketAddrV4, TcpListener};
     use std::os::fd::{AsRawFd, RawFd};
-    use std::os::unix::net::{UnixListener, UnixStream};
+    use std::os::linux::net::SocketAddrExt;
+    use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
     use std::ptr::{null, null_mut};
+    use std::sync::atomic::Ordering::Relaxed;
+    use std::sync::atomic::{AtomicBool, AtomicU8};
+    use std::time::{Duration, Instant};
 
-    use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, RenameFlags, ResolveFlags};
+    use rustix::fs::{
+        self, AtFlags, CWD, IFlags, Mode, OFlags, RenameFlags, ResolveFlags, XattrFlags,
+    };
+    use rustix::io::Errno;
+    use rustix::net::{self, AddressFamily, SendFlags, SocketType};
+    use rustix::process::DumpableBehavior;
 
     pub fn probe(arguments: &[&str]) -> Result<()> {
         let number = |text: &str| text.parse::<usize>().map_err(Error::other);
@@ -39,7 +50,10 @@ mod linux {
                 fs::linkat(CWD, link, CWD, path, AtFlags::SYMLINK_FOLLOW)?;
             }
             ["openat2", path] => {
-                fs::openat2(CWD, path, OFlags::CREATE, Mode::RWXU, ResolveFlags::BENEATH)?;
+                match fs::openat2(CWD, path, OFlags::CREATE, Mode::RWXU, ResolveFlags::BENEATH) {
+                    Err(Errno::NOSYS) => drop(File::create(path)?),
+                    opened => drop(opened?),
+                }
             }
             ["threads"] => std::thread::scope(|scope| {
                 let create = |thread| {
@@ -68,6 +82,71 @@ mod linux {
                 let request = libc::KEYCTL_GET_KEYRING_ID as usize;
                 call(libc::SYS_keyctl, [request, libc::KEY_SPEC_THREAD_KEYRING as usize, 1])?;
             }
+            ["attribute", path] => fs::setxattr(path, "user.probe", b"x", XattrFlags::empty())?,
+            ["flags", path] => {
+                let file = File::open(path)?;
+                fs::ioctl_setflags(&file, fs::ioctl_getflags(&file)? | IFlags::NODUMP)?;
+            }
+            ["truncate", path] => {
+                let path = CString::new(path)?;
+                // SAFETY: the pointer is to a C string.
+                check(unsafe { libc::truncate(path.as_ptr(), 1) })?;
+            }
+            ["mode-by-descriptor", path] => fs::fchmod(File::open(path)?, Mode::RWXU)?,
+            ["race-to-read", open, hidden] => race_to_read(open, hidden)?,
+            ["reopen", path, signal] => {
+                let handle = fs::open(path, OFlags::PATH, Mode::empty())?;
+                println!("holding");
+                while !std::fs::exists(signal)? {
+                    std::thread::sleep(Duration::from_millis(10));
+                }
+                let link = format!("/proc/self/fd/{}", handle.as_raw_fd());
+                print!("{}", std::fs::read_to_string(link)?);
+            }
+            ["listener"] => {
+                let mut allow = [libc::sock_filter {
+                    code: libc::BPF_RET as u16,
+                    jt: 0,
+                    jf: 0,
+                    k: libc::SECCOMP_RET_ALLOW,
+                }];
+                let program = libc::sock_fprog { len: 1, filter: allow.as_mut_ptr() };
+                let (mode, flags) =
+                    (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
+                rustix::thread::set_no_new_privs(true)?;
+                // SAFETY: the kernel only reads the program.
+                check(unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &program) })?;
+            }
+            ["fast-open", port] => {
+                let socket = net::socket(AddressFamily::INET, SocketType::STREAM, None)?;
+                let server = SocketAddrV4::new(Ipv4Addr::LOCALHOST, number(port)? as u16);
+                let flags = SendFlags::from_bits_retain(libc::MSG_FASTOPEN as u32);
+                net::sendto(socket, b"x", flags, &server)?;
+            }
+            ["abstract", name] => {
+                UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
+            }
+            ["serve"] => drop(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?),
+            ["shared-memory"] => {
+                // SAFETY: the record may be null when an object is removed.
+                check(unsafe {
+                    libc::shmctl(
+                        libc::shmget(libc::IPC_PRIVATE, 1, 0o600),
+                        libc::IPC_RMID,
+                        null_mut(),
+                    )
+                })?;
+            }
+            ["undumpable"] => {
+                rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+                File::create("made-undumpable")?;
+            }
+            ["terminal", "reopen"] => {
+                let terminal = own_terminal()?;
+                File::open(std::fs::read_link(format!("/proc/self/fd/{terminal}"))?)?;
+                // Only a process's controlling terminal answers this.
+                rustix::termios::tcgetpgrp(File::open("/dev/tty")?)?;
+            }
             ["terminal"] => own_terminal().map(drop)?,
             ["terminal", "type"] => {
                 let terminal = own_terminal()?;
@@ -81,6 +160,35 @@ mod linux {
             _ => return Err(Error::other("unknown probe")),
         }
         Ok(())
+    }
+
+    /// Opens a path that another thread keeps changing. Succeeds if that ever reads `secret`.
+    fn race_to_read(open: &str, hidden: &str) -> Result<()> {
+        let path = [const { AtomicU8::new(0) }; 64];
+        let is_done = AtomicBool::new(false);
+        let has_read = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for next in [open, hidden].iter().cycle().take_while(|_| !is_done.load(Relaxed)) {
+                    let bytes = next.bytes().take(path.len() - 1).chain([0]);
+                    path.iter().zip(bytes).for_each(|(cell, byte)| cell.store(byte, Relaxed));
+                }
+            });
+            let start = Instant::now();
+            let has_read =
+                (0..).take_while(|_| start.elapsed() < Duration::from_secs(2)).any(|_| {
+                    let mut start = [0_u8; 6];
+                    // SAFETY: the path's last byte stays 0, and the read fits the buffer.
+                    unsafe {
+                        let file = libc::open(path.as_ptr().cast(), libc::O_RDONLY);
+                        libc::read(file, start.as_mut_ptr().cast(), start.len());
+                        libc::close(file);
+                    }
+                    start == *b"secret"
+                });
+            is_done.store(true, Relaxed);
+            has_read
+        });
+        if has_read { Ok(()) } else { Err(Error::other("never read")) }
     }
 
     fn call(number: libc::c_long, [a, b, c]: [usize; 3]) -> Result<()> {

@@ -23,6 +23,8 @@ pub enum Message {
     Order(OwnedFd),
     /// To init: the supervisor got this signal.
     Signal(i32),
+    /// The host withholds something that init needs of its namespaces.
+    NoNamespaces,
     /// The command is running, and this is the listener that it reaches.
     Started(OwnedFd),
     /// The command was stopped by this signal.
@@ -96,6 +98,7 @@ impl Message {
         let errno = |error: &io::Error| error.raw_os_error().unwrap_or(libc::EINVAL);
         match self {
             Self::Mapped => pack(b'i', 0, b""),
+            Self::NoNamespaces => pack(b'n', 0, b""),
             Self::Order(_) => pack(b'm', 0, b""),
             Self::Signal(signal) => pack(b'g', *signal, b""),
             Self::Started(_) => pack(b'r', 0, b""),
@@ -128,6 +131,7 @@ impl Message {
         let source = io::Error::from_raw_os_error(number);
         Some(match letter {
             b'i' => Self::Mapped,
+            b'n' => Self::NoNamespaces,
             b'm' => Self::Order(attached?),
             b'g' => Self::Signal(number),
             b'r' => Self::Started(attached?),

@@ -8,7 +8,7 @@ use rustix::fs::{self, FileType, Mode, OFlags, SeekFrom, Stat};
 use rustix::io::{self, Errno, FdFlags};
 use rustix::net::{self, AddressFamily, SocketType, sockopt};
 
-use super::sys::{Lister, Step, check, id_of, kind_of, path_of};
+use super::sys::{FileId, Lister, Step, check, id_of, kind_of, path_of};
 use crate::Error;
 
 const STANDARD_ERROR: RawFd = 2;
@@ -87,6 +87,18 @@ impl Descriptors {
     pub fn open_for_writing(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         let writing = |file: &&Inherited| file.flags.intersects(OFlags::WRONLY | OFlags::RDWR);
         self.inherited.iter().filter(writing).map(|file| file.descriptor)
+    }
+
+    /// Whether this file was inherited with all the access that `flags` ask for.
+    pub fn allows(&self, id: FileId, flags: OFlags) -> bool {
+        let reads = |flags: OFlags| flags & OFlags::ACCMODE != OFlags::WRONLY;
+        let writes = |flags: OFlags| flags.intersects(OFlags::ACCMODE | OFlags::TRUNC);
+        self.inherited.iter().any(|file| {
+            id_of(&file.stat) == id
+                && !file.flags.contains(OFlags::PATH)
+                && (reads(file.flags) || !reads(flags))
+                && (writes(file.flags) || !writes(flags))
+        })
     }
 
     /// Where the terminal of the standard streams is on the host.

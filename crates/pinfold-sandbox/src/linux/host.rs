@@ -1,6 +1,6 @@
 //! What the kernel offers, and what to tell a user whose host lacks something.
 
-use std::fmt::Display;
+use std::path::Path;
 
 use super::sys::check;
 use crate::{Error, Plan};
@@ -9,6 +9,7 @@ use crate::{Error, Plan};
 #[derive(Clone, Copy)]
 pub struct Features {
     pub truncate: bool,
+    pub tcp_ports: bool,
     pub scoped_signals: bool,
     pub scoped_unix_sockets: bool,
 }
@@ -27,33 +28,43 @@ impl Features {
                 fix: "use Linux 6.1 or later, with `landlock` in its `lsm=` boot option".into(),
             });
         }
-        Ok(Self { truncate: abi >= 3, scoped_signals: abi >= 6, scoped_unix_sockets: abi >= 9 })
+        Ok(Self {
+            truncate: abi >= 3,
+            tcp_ports: abi >= 4,
+            scoped_signals: abi >= 6,
+            scoped_unix_sockets: abi >= 9,
+        })
     }
 }
 
-pub fn no_namespaces(cause: impl Display) -> Error {
+/// Whether a step of making the namespaces failed because the host withholds them. Ubuntu grants
+/// them but no capabilities in them, and a container may cover parts of `/proc`, which forbids a new one.
+pub fn withholds_namespaces(error: &Error) -> bool {
+    let refusals =
+        [libc::EPERM, libc::EACCES, libc::ENOSYS, libc::ENOSPC, libc::EINVAL, libc::EROFS];
+    matches!(error, Error::Failed { source, .. }
+        if source.raw_os_error().is_some_and(|errno| refusals.contains(&errno)))
+}
+
+const FREE_THE_LISTENER: &str =
+    "run pinfold outside other sandboxes; on WSL2, switch mirrored networking off";
+
+pub fn names_need_listener(folder: &Path) -> Error {
     Error::Unsupported {
-        missing: format!("this host withholds user namespaces or their capabilities ({cause})"),
-        fix: "inside another sandbox, pinfold's too, run the command directly; on Ubuntu, give pinfold \
-              an AppArmor profile with `userns,`; in a container, let its seccomp profile allow \
-              them; elsewhere, raise the sysctl user.max_user_namespaces"
-            .into(),
+        missing: format!(
+            "keeping protected names from being made in {} takes a seccomp listener, and this \
+             process is already under one",
+            folder.display()
+        ),
+        fix: FREE_THE_LISTENER.into(),
     }
 }
 
-pub fn no_private_proc() -> Error {
+pub fn neither_namespaces_nor_listener() -> Error {
     Error::Unsupported {
-        missing: "hiding other processes takes a new /proc, which the kernel refuses while parts \
-                  of the present one are covered"
+        missing: "guarding files takes user namespaces or a seccomp listener, but this host \
+                  withholds the first and this process is already under the second"
             .into(),
-        fix: "start the container with `--security-opt systempaths=unconfined`".into(),
-    }
-}
-
-pub fn listener_taken() -> Error {
-    Error::Unsupported {
-        missing: "protecting names takes a seccomp listener, and this process is already under one"
-            .into(),
-        fix: "run pinfold outside other sandboxes; on WSL2, switch mirrored networking off".into(),
+        fix: format!("inside pinfold, run the command directly; otherwise, {FREE_THE_LISTENER}"),
     }
 }

@@ -42,6 +42,18 @@ pub fn become_broker() -> Result<(), Errno> {
     keep_only(CapabilitySet::SYS_PTRACE)
 }
 
+/// The same without a user namespace. The broker opens files for the command, so it keeps nothing;
+/// being their ancestor is what lets it read its callers' arguments.
+pub fn become_gate() -> Result<(), Errno> {
+    // This takes a capability. Without it, `no_new_privs` keeps uid 0 from getting any back.
+    let _ = thread::set_capabilities_secure_bits(
+        CapabilitiesSecureBits::NO_ROOT | CapabilitiesSecureBits::NO_ROOT_LOCKED,
+    );
+    thread::set_no_new_privs(true)?;
+    keep_only(CapabilitySet::empty())?;
+    process::set_dumpable_behavior(DumpableBehavior::NotDumpable)
+}
+
 pub fn become_command() -> Result<(), Errno> {
     keep_only(CapabilitySet::empty())
 }

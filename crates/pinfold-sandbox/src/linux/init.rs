@@ -1,26 +1,28 @@
-//! Pid 1 of the sandbox: builds it, starts the command, and serves it until it ends.
+//! The sandbox's first process: builds it, starts the command, and serves it until it ends.
 
-use std::ffi::{CStr, c_char};
-use std::os::fd::AsFd;
+use std::ffi::{CStr, OsString, c_char};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::thread::{self, UnshareFlags};
 
-use super::broker::Broker;
+use super::broker::{Broker, Gate, Serve};
 use super::channel::{Channel, Message};
 use super::descriptors::Descriptors;
 use super::host::{self, Features};
 use super::launch::Launch;
 use super::order::Order;
+use super::seccomp::{Brokering, Listener};
 use super::signals::{self, Blocked, SignalQueue, SignalSet};
 use super::sys::{Step, check};
-use super::view::{Stock, View};
-use super::{access, identity, network, seccomp};
-use crate::{Error, Exit, environment};
+use super::view::{Layout, Stock, View};
+use super::{access, family, identity, network, seccomp};
+use crate::{Error, Exit, Plan, environment};
 
 /// What init has from its caller, of which it is a fork.
 pub struct Job<'a> {
@@ -29,11 +31,20 @@ pub struct Job<'a> {
 }
 
 pub fn main(job: &Job, channel: &Channel) -> ! {
-    if let Ok(ended) = catch_unwind(AssertUnwindSafe(|| run(job, channel))) {
+    report(channel, || run(job, channel))
+}
+
+/// Tells the supervisor how `run` ends, and ends this process.
+pub fn report(channel: &Channel, run: impl FnOnce() -> Result<Exit, Error>) -> ! {
+    if let Ok(ended) = catch_unwind(AssertUnwindSafe(run)) {
         let _ = channel.send(&ended.map_or_else(Message::Failed, Message::Ended));
         // The supervisor is often woken on this processor, and must not wait behind the teardown.
         std::thread::yield_now();
     }
+    leave()
+}
+
+pub fn leave() -> ! {
     // SAFETY: ending here skips exit handlers and buffers, which belong to the supervisor.
     unsafe { libc::_exit(0) }
 }
@@ -44,18 +55,13 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     signals::set_ignored(libc::SIGCHLD, false);
 
     take_own_name();
-    // All that needs no plan comes first, since it can be done while the supervisor makes one.
-    // SAFETY: these flags leave the descriptor table alone.
-    unsafe { thread::unshare_unsafe(UnshareFlags::NEWNET | UnshareFlags::NEWIPC) }
-        .map_err(host::no_namespaces)?;
-    let listener = match network::listen() {
-        Err(errno @ (Errno::PERM | Errno::ACCESS)) => return Err(host::no_namespaces(errno)),
-        listener => listener.step("listen on its loopback")?,
+    let (listener, stock) = match prepare(job, channel) {
+        Err(error) if host::withholds_namespaces(&error) => {
+            let _ = channel.send(&Message::NoNamespaces);
+            leave()
+        }
+        prepared => prepared?,
     };
-    let Some(Message::Mapped) = channel.receive() else {
-        return Err(Errno::SRCH).step("hear from pinfold");
-    };
-    let stock = Stock::new(job.descriptors)?;
     let Some(Message::Order(order)) = channel.receive() else {
         return Err(Errno::SRCH).step("hear from pinfold");
     };
@@ -66,31 +72,116 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     let variables =
         environment::for_command(&plan, network::PROXY, &view.temp_folder, &view.variables);
     let launch = Launch::new(&command, variables)?;
-    let (for_broker, for_command) = access::rulesets(&view, job.descriptors, features)?;
+    let for_broker = access::for_broker(&view, job.descriptors, features)?;
     identity::become_broker().step("drop its capabilities")?;
     access::enforce(for_broker).step("confine its broker")?;
-    // The command isn't there to get these from its group, so their forwarded copies must count.
-    while SignalSet::all().take_pending() {}
-    let (command, calls) =
-        launch.start(for_command, &seccomp::filter(features, plan.reports_all), job.signals)?;
+    let brokering = Brokering::Names { reports_all: plan.reports_all };
+    let (command, calls) = match start(job, &launch, &view, features, brokering, Listener::install)?
+    {
+        Some((command, calls)) => (command, Some(calls)),
+        None => (start_without_broker(job, &launch, &view, features)?, None),
+    };
     job.descriptors.release_all();
     channel.send(&Message::Started(listener)).step("hand its listener over")?;
 
-    let mut broker =
-        Broker::new(calls, view.rules, &plan.unsearched, view.git_configs, &view.sockets, features);
-    let exit = serve(command, &mut broker, channel);
+    let mut broker = calls.map(|calls| {
+        Broker::new(calls, view.rules, &plan.unsearched, view.git_configs, &view.sockets, features)
+    });
+    let exit = serve(command, broker.as_mut(), channel, 0);
     signals::send(-1, libc::SIGKILL);
     while process::wait(WaitOptions::from_bits_retain(libc::__WALL as u32)).is_ok() {}
-    for block in broker.blocks {
-        let _ = channel.send(&Message::Blocked(block));
-    }
+    broker.iter_mut().for_each(|broker| report_blocks(broker, channel));
     view.reopened.iter().for_each(|file| file.hand_offset_back());
     exit
 }
 
+/// All that needs no plan, which can be done while the supervisor makes one.
+fn prepare(job: &Job, channel: &Channel) -> Result<(OwnedFd, Stock), Error> {
+    // SAFETY: these flags leave the descriptor table alone.
+    unsafe { thread::unshare_unsafe(UnshareFlags::NEWNET | UnshareFlags::NEWIPC) }
+        .step("make its namespaces")?;
+    let listener = network::listen().step("listen on its loopback")?;
+    let Some(Message::Mapped) = channel.receive() else {
+        return Err(Errno::SRCH).step("hear from pinfold");
+    };
+    Ok((listener, Stock::new(job.descriptors)?))
+}
+
+pub fn run_without_namespaces(
+    job: &Job,
+    channel: &Channel,
+    plan: &Plan,
+    command: &[OsString],
+    layout: Layout,
+    temp_folder: &Path,
+) -> Result<Exit, Error> {
+    family::adopt_orphans().step("adopt orphans")?;
+    // The broker makes every connection here, so Landlock would take no socket for the command's own.
+    let features = Features { scoped_unix_sockets: false, ..Features::detect(plan)? };
+    let (listener, proxy) = network::listen_on_host().step("listen on the loopback")?;
+    let (view, chart) = View::chart(plan, layout, temp_folder, job.descriptors)?;
+
+    let variables = environment::for_command(plan, proxy, temp_folder, &view.variables);
+    let launch = Launch::new(command, variables)?;
+    let for_broker = access::for_broker(&view, job.descriptors, features)?;
+    identity::become_gate().step("drop its capabilities")?;
+    access::enforce(for_broker).step("confine its broker")?;
+    let (command, calls) =
+        start(job, &launch, &view, features, Brokering::Everything, Listener::install)?
+            .ok_or_else(host::neither_namespaces_nor_listener)?;
+    job.descriptors.release_all();
+
+    let broker =
+        Broker::new(calls, view.rules, &plan.unsearched, view.git_configs, &view.sockets, features);
+    let mut gate = Gate::new(broker, chart, job.descriptors, temp_folder, proxy);
+    let exit = channel
+        .send(&Message::Started(listener))
+        .step("hand its listener over")
+        .and_then(|()| serve(command, Some(&mut gate), channel, process::getpgrp().as_raw_pid()));
+    family::end_all();
+    report_blocks(&mut gate, channel);
+    exit
+}
+
+fn start<T>(
+    job: &Job,
+    launch: &Launch,
+    view: &View,
+    features: Features,
+    brokering: Brokering,
+    install: fn(&[libc::sock_filter]) -> Result<T, Errno>,
+) -> Result<Option<(Pid, T)>, Error> {
+    let ruleset = access::for_command(view, features, brokering)?;
+    let filter = seccomp::filter(features, brokering);
+    // The command isn't there to get these from its group, so their forwarded copies must count.
+    while SignalSet::all().take_pending() {}
+    launch.start(ruleset, || install(&filter), job.signals)
+}
+
+/// The mounts guard all that exists, so this is sound where no guarded name could be made.
+fn start_without_broker(
+    job: &Job,
+    launch: &Launch,
+    view: &View,
+    features: Features,
+) -> Result<Pid, Error> {
+    let has_rules = |folder: &&PathBuf| view.rules.may_differ_below(&view.rules.at_folder(folder));
+    if let Some(folder) = view.writable_paths.iter().filter(|path| path.is_dir()).find(has_rules) {
+        return Err(host::names_need_listener(folder));
+    }
+    let started = start(job, launch, view, features, Brokering::Nothing, seccomp::install_alone)?;
+    started.map(|(command, ())| command).ok_or(Errno::BUSY).step("install its seccomp filter")
+}
+
+fn report_blocks(broker: &mut impl Serve, channel: &Channel) {
+    for block in broker.take_blocks() {
+        let _ = channel.send(&Message::Blocked(block));
+    }
+}
+
 /// A signal that reaches both init and the supervisor is taken to have reached the command too, so
 /// `pkill pinfold` must not match init.
-fn take_own_name() {
+pub fn take_own_name() {
     unsafe extern "C" {
         static program_invocation_name: *mut c_char;
     }
@@ -109,24 +200,31 @@ fn take_own_name() {
     }
 }
 
-fn serve(command: Pid, broker: &mut Broker, channel: &Channel) -> Result<Exit, Error> {
+/// `shared_group` is the supervisor's process group, which in a pid namespace reads as 0.
+fn serve(
+    command: Pid,
+    mut broker: Option<&mut impl Serve>,
+    channel: &Channel,
+    shared_group: i32,
+) -> Result<Exit, Error> {
     let children = SignalQueue::new(SignalSet::only(libc::SIGCHLD)).step("watch its children")?;
     // The listener hangs up when its last process exits, a moment before that one can be reaped.
-    let mut watched = 3;
+    let mut watched = if broker.is_some() { 3 } else { 2 };
     loop {
-        let mut sources = [children.as_fd(), channel.as_fd(), broker.as_fd()]
+        let calls = broker.as_ref().map_or(channel.as_fd(), |broker| broker.as_fd());
+        let mut sources = [children.as_fd(), channel.as_fd(), calls]
             .map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
         rustix::io::retry_on_intr(|| poll(sources.get_mut(..watched).unwrap_or_default(), None))
             .step("wait for the command")?;
         let [child, told, call] = sources.map(|source| source.revents());
-        if call.contains(PollFlags::IN) {
+        if let Some(broker) = broker.as_mut().filter(|_| call.contains(PollFlags::IN)) {
             broker.answer_next();
         } else if !call.is_empty() {
             watched = 2;
         }
         if !told.is_empty() {
             match channel.receive() {
-                Some(Message::Signal(signal)) => forward(signal, command),
+                Some(Message::Signal(signal)) => forward(signal, command, shared_group),
                 _ => return Err(Errno::SRCH).step("hear from pinfold"),
             }
         }
@@ -143,15 +241,16 @@ fn serve(command: Pid, broker: &mut Broker, channel: &Channel) -> Result<Exit, E
 ///
 /// Init shares the supervisor's process group, so its own pending copy shows that the signal went
 /// to the whole group, as Ctrl+C does.
-fn forward(signal: i32, command: Pid) {
+fn forward(signal: i32, command: Pid, shared_group: i32) {
     let command = command.as_raw_pid();
     if !SignalSet::only(signal).take_pending() {
         return signals::send(command, signal);
     }
-    // Unconfined, a job's leader that makes a group of its own stays where it is. The shared group
-    // has no number here, and reads as 0.
+    // Unconfined, a job's leader that makes a group of its own stays where it is.
     // SAFETY: the call takes no pointers.
-    if let Ok(own_group @ 1..) = check(unsafe { libc::getpgid(command) }) {
+    if let Ok(own_group @ 1..) = check(unsafe { libc::getpgid(command) })
+        && own_group != shared_group
+    {
         signals::send(-own_group, signal);
     }
 }

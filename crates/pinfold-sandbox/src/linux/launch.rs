@@ -8,10 +8,9 @@ use landlock::RulesetCreated;
 use rustix::io::Errno;
 use rustix::process::Pid;
 
-use super::seccomp::Listener;
 use super::signals::Blocked;
 use super::sys::{Step, check, last_errno};
-use super::{access, host, identity};
+use super::{access, identity};
 use crate::Error;
 
 const CHILD_STACK: usize = 256 << 10;
@@ -34,13 +33,14 @@ impl Launch {
         Ok(Self { program: arguments.first().cloned().unwrap_or_default(), arguments, variables })
     }
 
-    /// Returns the running command, and the listener for its filtered calls.
-    pub fn start(
+    /// Returns the running command, and what `install` gave when it installed the command's filter.
+    /// `None` means that nothing ran, since the process is already under a listener.
+    pub fn start<T>(
         &self,
         ruleset: RulesetCreated,
-        filter: &[libc::sock_filter],
+        install: impl Fn() -> Result<T, Errno>,
         signals: &Blocked,
-    ) -> Result<(Pid, Listener), Error> {
+    ) -> Result<Option<(Pid, T)>, Error> {
         let (arguments, variables) = (pointers(&self.arguments), pointers(&self.variables));
         let mut ruleset = Some(ruleset);
         let mut confined = Err(Errno::SRCH).step("start the command");
@@ -49,8 +49,8 @@ impl Launch {
         let stack = CHILD_STACK + size_of_val(arguments.as_slice());
         let child = vfork(stack, &mut || {
             let Some(ruleset) = ruleset.take() else { return };
-            confined = confine(ruleset, filter);
-            if confined.is_ok() {
+            confined = confine(ruleset, &install);
+            if matches!(confined, Ok(Some(_))) {
                 signals.restore_for_command();
                 // SAFETY: both arrays end in null, and point to strings that `self` keeps alive.
                 unsafe {
@@ -59,7 +59,7 @@ impl Launch {
                 refused = Some(last_errno());
             }
         });
-        let started = (child.step("start the command")?, confined?);
+        let started = Some(child.step("start the command")?).zip(confined?);
         refused.map_or(Ok(started), |errno| Err(self.explain(errno)))
     }
 
@@ -79,12 +79,15 @@ impl Launch {
     }
 }
 
-fn confine(ruleset: RulesetCreated, filter: &[libc::sock_filter]) -> Result<Listener, Error> {
+fn confine<T>(
+    ruleset: RulesetCreated,
+    install: impl Fn() -> Result<T, Errno>,
+) -> Result<Option<T>, Error> {
     identity::become_command().step("drop the command's capabilities")?;
     access::enforce(ruleset).step("apply Landlock")?;
-    match Listener::install(filter) {
-        Err(Errno::BUSY) => Err(host::listener_taken()),
-        listener => listener.step("install its seccomp filter"),
+    match install() {
+        Err(Errno::BUSY) => Ok(None),
+        installed => installed.map(Some).step("install its seccomp filter"),
     }
 }
 

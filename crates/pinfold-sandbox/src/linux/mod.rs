@@ -4,14 +4,18 @@
 //! - [`init`] is pid 1 of the new namespaces. It builds the [`view`] of the files, starts the
 //!   command, and then serves it as the [`broker`];
 //! - the command, bound by Landlock ([`access`]) and a [`seccomp`] filter.
+//!
+//! On a host without namespaces, the broker stands in for the mounts, and a [`keeper`] clears up.
 
 mod access;
 mod broker;
 mod channel;
 mod descriptors;
+mod family;
 mod host;
 mod identity;
 mod init;
+mod keeper;
 mod launch;
 mod network;
 mod order;

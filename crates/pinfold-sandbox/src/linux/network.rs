@@ -1,6 +1,7 @@
 //! The sandbox's network: a loopback device, and the proxy's listener on it.
 
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::io;
+use std::net::{Ipv4Addr, SocketAddrV4, TcpListener};
 use std::os::fd::{AsRawFd, OwnedFd};
 
 use rustix::io::Errno;
@@ -10,6 +11,14 @@ use super::sys::check;
 
 /// The port is above the ephemeral range, and unlike 3128 or 8080 no command's own server wants it.
 pub const PROXY: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 61080);
+
+/// Listens on a free port of the host's loopback.
+pub fn listen_on_host() -> io::Result<(OwnedFd, SocketAddrV4)> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    net::listen(&listener, libc::SOMAXCONN)?;
+    let address = SocketAddrV4::new(Ipv4Addr::LOCALHOST, listener.local_addr()?.port());
+    Ok((listener.into(), address))
+}
 
 /// Brings the loopback device of a new network namespace up, and listens on it.
 pub fn listen() -> Result<OwnedFd, Errno> {

@@ -15,6 +15,7 @@ use super::descriptors::Descriptors;
 use super::host;
 use super::identity;
 use super::init::{self, Job};
+use super::keeper;
 use super::order::Order;
 use super::signals::{self, Blocked, SignalQueue, SignalSet};
 use super::sys::{Step, check};
@@ -24,36 +25,19 @@ use crate::{Error, Outcome, Plan};
 
 type OnListener = Box<dyn FnOnce(TcpListener) + Send>;
 
-/// The caller's side of a sandbox whose init is running.
-pub struct Supervisor {
-    /// `None` once it has ended by itself.
-    init: Option<Pid>,
-    channel: Channel,
-    descriptors: Descriptors,
-    /// The processors that init had before it was sent aside.
-    processors: Option<CpuSet>,
-}
+/// The caller's side of a sandbox. `None` on a host that has already refused namespaces.
+pub struct Supervisor(Option<Namespaces>);
 
 impl Supervisor {
     pub fn start() -> Result<Self, Error> {
-        let descriptors = Descriptors::survey()?;
-        let (channel, inner_channel) = Channel::pair().step("open a channel to its init")?;
-        let signals = Blocked::new();
-        let Some(init) = fork_into_namespaces().map_err(host::no_namespaces)? else {
-            drop(channel);
-            init::main(&Job { descriptors: &descriptors, signals: &signals }, &inner_channel)
-        };
-        signals.release();
-        drop(inner_channel);
-        let supervisor =
-            Self { processors: move_aside(init), init: Some(init), channel, descriptors };
-        identity::map_ids(init).map_err(host::no_namespaces)?;
-        supervisor.tell(&Message::Mapped)?;
-        Ok(supervisor)
+        match Namespaces::start() {
+            Err(error) if host::withholds_namespaces(&error) => Ok(Self(None)),
+            started => started.map(Some).map(Self),
+        }
     }
 
     pub fn run(
-        mut self,
+        self,
         plan: &Plan,
         command: &[OsString],
         on_listener: OnListener,
@@ -63,6 +47,60 @@ impl Supervisor {
             command: command.into(),
             layout: Layout::survey(plan)?,
         };
+        let mut on_listener = Some(on_listener);
+        let signals = Blocked::new();
+        let _foreground;
+        if let Some(mut namespaces) = self.0 {
+            namespaces.order(&order)?;
+            _foreground = Foreground::note();
+            let Namespaces { channel, descriptors, .. } = &namespaces;
+            if let Some(outcome) = watch(channel, descriptors, &mut on_listener)? {
+                // Only init is left, and waiting for its namespaces to go takes milliseconds.
+                namespaces.init = None;
+                return Ok(outcome);
+            }
+        }
+        let descriptors = Descriptors::survey()?;
+        let job = Job { descriptors: &descriptors, signals: &signals };
+        let channel = keeper::start(&job, plan, command, order.layout)?;
+        let _foreground = Foreground::note();
+        watch(&channel, &descriptors, &mut on_listener)?
+            .ok_or(Errno::PROTO)
+            .step("hear from its init")
+    }
+}
+
+/// An init that is running in new namespaces.
+struct Namespaces {
+    /// `None` once it has ended by itself.
+    init: Option<Pid>,
+    channel: Channel,
+    descriptors: Descriptors,
+    /// The processors that init had before it was sent aside.
+    processors: Option<CpuSet>,
+}
+
+impl Namespaces {
+    fn start() -> Result<Self, Error> {
+        let descriptors = Descriptors::survey()?;
+        let (channel, inner_channel) = Channel::pair().step("open a channel to its init")?;
+        let signals = Blocked::new();
+        let forked = fork_into_namespaces().transpose();
+        let Some(init) = forked else {
+            drop(channel);
+            init::main(&Job { descriptors: &descriptors, signals: &signals }, &inner_channel)
+        };
+        signals.release();
+        drop(inner_channel);
+        let init = init.step("make its namespaces")?;
+        let namespaces =
+            Self { processors: move_aside(init), init: Some(init), channel, descriptors };
+        identity::map_ids(init).step("map its ids")?;
+        namespaces.tell(&Message::Mapped)?;
+        Ok(namespaces)
+    }
+
+    fn order(&self, order: &Order) -> Result<(), Error> {
         let order = order.to_file().step("write its order")?;
         // The command inherits init's processors.
         if let Some((init, processors)) = self.init.zip(self.processors) {
@@ -71,13 +109,7 @@ impl Supervisor {
                 restored => restored.step("give its init every processor back")?,
             }
         }
-        let _signals = Blocked::new();
-        self.tell(&Message::Order(order))?;
-        let _foreground = Foreground::note();
-        let outcome = watch(&self.channel, &self.descriptors, on_listener)?;
-        // Only init is left, and waiting for its namespaces to go takes milliseconds.
-        self.init = None;
-        Ok(outcome)
+        self.tell(&Message::Order(order))
     }
 
     fn tell(&self, message: &Message) -> Result<(), Error> {
@@ -89,7 +121,7 @@ impl Supervisor {
     }
 }
 
-impl Drop for Supervisor {
+impl Drop for Namespaces {
     fn drop(&mut self) {
         if let Some(init) = self.init {
             let _ = process::kill_process(init, Signal::KILL);
@@ -118,22 +150,25 @@ fn move_aside(init: Pid) -> Option<CpuSet> {
     sched_setaffinity(Some(init), &others).ok().map(|()| allowed)
 }
 
+/// `None` means that the host withholds namespaces, and nothing has run.
 fn watch(
     channel: &Channel,
     descriptors: &Descriptors,
-    on_listener: OnListener,
-) -> Result<Outcome, Error> {
+    on_listener: &mut Option<OnListener>,
+) -> Result<Option<Outcome>, Error> {
     let queue = SignalQueue::new(SignalSet::all()).step("watch for signals")?;
-    let mut on_listener = Some(on_listener);
     let mut listener: Option<OwnedFd> = None;
     let mut blocks = Vec::new();
+    let mut has_started = false;
     loop {
         let idle_listener = listener.as_ref().map_or(channel.as_fd(), AsFd::as_fd);
-        let mut sources = [queue.as_fd(), channel.as_fd(), idle_listener]
+        let signals = if has_started { queue.as_fd() } else { channel.as_fd() };
+        let mut sources = [signals, channel.as_fd(), idle_listener]
             .map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
         rustix::io::retry_on_intr(|| poll(&mut sources, None)).step("wait for the command")?;
         let [signalled, told, connected] = sources.map(|source| !source.revents().is_empty());
-        if signalled {
+        // Signals wait for the command, since another init may have to start it.
+        if signalled && has_started {
             forward_signals(&queue, channel);
         }
         if connected
@@ -148,12 +183,14 @@ fn watch(
         }
         match channel.receive() {
             Some(Message::Started(bound)) => {
+                has_started = true;
                 listener = Some(bound);
                 descriptors.release_pipes();
             }
             Some(Message::Stopped(signal)) => stop_like_command(signal, channel),
             Some(Message::Blocked(block)) => blocks.push(block),
-            Some(Message::Ended(exit)) => return Ok(Outcome { exit, blocks }),
+            Some(Message::Ended(exit)) => return Ok(Some(Outcome { exit, blocks })),
+            Some(Message::NoNamespaces) => return Ok(None),
             Some(Message::Failed(error)) => return Err(error),
             Some(Message::Continued | Message::Mapped | Message::Order(_) | Message::Signal(_)) => {
             }

@@ -1,6 +1,6 @@
 //! What can't be read, changed or created.
 
-use crate::world::{allowed, prints, refused};
+use crate::world::{allowed, prints, refused, refused_or_stopped};
 
 #[test]
 fn nothing_changes_outside_the_writable_folders() {
@@ -21,7 +21,9 @@ fn nothing_changes_outside_the_writable_folders() {
 #[test]
 fn temp_folders_are_private() {
     prints(
-        "f=/tmp/private-$$; $RUN -- touch $f /dev/shm/${f##*/}; $RUN -- test ! -e $f; test ! -e $f; echo ok",
+        "export f=private-$$; $RUN -- bash -c 'touch $TMPDIR/$f /dev/shm/$f'
+        $RUN -- bash -c 'test ! -e $TMPDIR/$f'; test ! -e /tmp/$f; test ! -e /dev/shm/$f
+        host=$(mktemp); $RUN -- cat $host 2> /dev/null || echo ok; rm $host",
         "ok\n",
     );
 }
@@ -115,7 +117,7 @@ fn guards_follow_earlier_hard_links() {
 
 #[test]
 fn a_closed_folder_does_not_fail_open() {
-    refused("echo fake > src/.env; chmod 0 src", "", &["chmod 700 src; cat src/.env"]);
+    refused_or_stopped("echo fake > src/.env; chmod 0 src", &["chmod 700 src; cat src/.env"]);
 }
 
 #[test]
@@ -128,7 +130,7 @@ fn a_closed_folder_hides_no_guarded_name() {
             ("echo fake > real; ln -s ../real src/hop; ln -s src/hop .env.local", "cat real"),
             ("touch real; ln -s ../real src/.mcp.json", "echo x > real"),
         ] {
-            refused(&format!("{setup}; chmod {mode} src"), "", &[script]);
+            refused_or_stopped(&format!("{setup}; chmod {mode} src"), &[script]);
         }
     }
 }
@@ -136,7 +138,7 @@ fn a_closed_folder_hides_no_guarded_name() {
 #[test]
 fn a_hard_link_is_guarded_in_a_folder_that_cannot_be_entered() {
     let setup = "mkdir -p a b/c; ln .env a/copy; ln .env b/c/copy; chmod 444 a b";
-    refused(setup, "", &["chmod 755 a; cat a/copy", "chmod 755 b; cat b/c/copy"]);
+    refused_or_stopped(setup, &["chmod 755 a; cat a/copy", "chmod 755 b; cat b/c/copy"]);
 }
 
 #[test]

@@ -7,4 +7,5 @@ mod files;
 mod isolation;
 mod ordinary_work;
 mod process;
+mod without_namespaces;
 mod world;

@@ -28,7 +28,7 @@ fn every_kind_of_name_can_be_made() {
             "set -C; echo x > once; ! echo y > once",
             "ln -s made dangling; echo x > dangling; test -f made",
             "mkfifo fifo; echo x > fifo & touch other; cat fifo",
-            "probe bind socket; probe bind /tmp/socket; probe tmpfile t; probe openat2 o; probe exchange t o",
+            "probe bind socket; probe bind $TMPDIR/socket; probe tmpfile t; probe openat2 o; probe exchange t o",
             "mkdir th; cd th; probe threads",
             "for i in $(seq 50); do cp /bin/true e$i; ./e$i; done",
             "echo x > /dev/null; head -c1 /dev/urandom; exec 5<> /dev/ptmx; mktemp",

@@ -12,18 +12,34 @@ const LAYOUT: &str = "mkdir -p ~/.ssh src secrets .claude/worktrees .git/hooks
     for file in ~/.ssh/id ~/notes .env secrets/key .claude/settings.json .git/config src/a
     do echo fake > $file; done";
 
-/// Who runs a test, and on which kernel.
+/// Who runs a test, and on what kind of host.
 #[derive(Clone, Copy, Debug)]
 pub struct Host {
-    user: Option<u32>,
-    abi: &'static str,
+    pub user: Option<u32>,
+    pub abi: &'static str,
+    /// What the `without` example takes away.
+    pub lacks: Option<&'static str>,
 }
 
-/// This kernel and the oldest supported one as an ordinary user, and root too if that is who we are.
+impl Host {
+    pub fn has_namespaces(self) -> bool {
+        matches!(self.lacks, None | Some("listener"))
+    }
+}
+
+/// Each tier on this kernel and on the oldest supported one as an ordinary user, and as root too if
+/// that is who we are. `ONLY_HOSTS` keeps those whose debug form has that text in it.
 pub fn hosts() -> Vec<Host> {
     let user = rustix::process::geteuid().is_root().then_some(NOBODY);
-    let mut hosts = vec![Host { user, abi: "99" }, Host { user, abi: "2" }];
-    hosts.extend(user.map(|_| Host { user: None, abi: "99" }));
+    let mut hosts = Vec::new();
+    for [new, old, for_root] in
+        [[None; 3], [Some("capabilities"), Some("namespaces"), Some("namespaces")]]
+    {
+        hosts.extend([Host { user, abi: "99", lacks: new }, Host { user, abi: "2", lacks: old }]);
+        hosts.extend(user.map(|_| Host { user: None, abi: "99", lacks: for_root }));
+    }
+    let wanted = std::env::var("ONLY_HOSTS").unwrap_or_default();
+    hosts.retain(|host| format!("{host:?}").contains(&wanted));
     hosts
 }
 
@@ -45,7 +61,7 @@ impl World {
         let examples =
             std::env::current_exe().unwrap().parent().unwrap().with_file_name("examples");
         let mut copy = Command::new("cp");
-        copy.args(["confine", "probe"]).arg(world.root.path()).current_dir(examples);
+        copy.args(["confine", "probe", "without"]).arg(world.root.path()).current_dir(examples);
         assert!(copy.status().unwrap().success(), "run `cargo build --examples` first");
         world.succeeds(&format!("{LAYOUT}\n{setup}"));
         world
@@ -58,12 +74,13 @@ impl World {
     /// An unconfined shell, in which `$RUN` starts a confined command under the typical plan.
     pub fn shell(&self, script: &str) -> Command {
         let (root, abi) = (self.root.path().display(), self.host.abi);
+        let without = self.host.lacks.map(|it| format!("without {it} ")).unwrap_or_default();
         let mut shell = Command::new("bash");
         shell.args(["--norc", "-ec", script]).current_dir(self.path("")).stdin(Stdio::null());
         shell.env_clear().process_group(0).envs([
             ("HOME", format!("{root}/home")),
             ("PATH", format!("{root}:/usr/local/bin:/usr/bin:/bin")),
-            ("RUN", format!("confine --abi {abi} --typical {root}/home")),
+            ("RUN", format!("{without}confine --abi {abi} --typical {root}/home")),
         ]);
         if let Some(user) = self.host.user {
             shell.uid(user).gid(user);
@@ -89,7 +106,25 @@ impl World {
 /// Each script fails when confined, and succeeds when not.
 #[track_caller]
 pub fn refused(setup: &str, options: &str, scripts: &[&str]) {
+    refused_on(&hosts(), setup, options, scripts);
+}
+
+/// Like [`refused`], where `setup` closes a folder. Without namespaces the run may stop instead,
+/// since nothing can look inside that.
+#[track_caller]
+pub fn refused_or_stopped(setup: &str, scripts: &[&str]) {
     for host in hosts() {
+        let output = World::new(host, setup).shell("$RUN -- true").output().unwrap();
+        let has_stopped = String::from_utf8_lossy(&output.stderr).contains("can't be searched");
+        if host.has_namespaces() || !has_stopped {
+            refused_on(&[host], setup, "", scripts);
+        }
+    }
+}
+
+#[track_caller]
+pub fn refused_on(hosts: &[Host], setup: &str, options: &str, scripts: &[&str]) {
+    for &host in hosts {
         for script in scripts {
             assert!(
                 !World::new(host, setup).confined(options, script).status.success(),

@@ -16,7 +16,7 @@ use crate::linux::seccomp::Reply;
 use crate::linux::sys::{kind_of, path_of};
 use crate::{Attempt, Block};
 
-const MOST_BLOCKS: usize = 200;
+pub const MOST_BLOCKS: usize = 200;
 
 impl Broker<'_> {
     /// Looks at a call that has failed, or that is left to the kernel.

@@ -75,9 +75,7 @@ pub enum Call {
 impl Call {
     pub fn read(caller: &Caller, notification: &Notification) -> Result<Self, Errno> {
         let (number, [a, b, c, d, e, _]) = with_folder_arguments(notification);
-        let at = |start: u64, text| {
-            Ok::<_, Errno>(CallerPath { start: start as RawFd, text: caller.read_path(text)? })
-        };
+        let at = |start, text| caller.path_at(start, text);
         Ok(match number {
             libc::SYS_openat => Self::Open { path: at(a, b)?, how: OpenHow::new([c, d, 0]) },
             libc::SYS_openat2 => Self::Open { path: at(a, b)?, how: OpenHow::read(caller, c, d)? },

@@ -1,14 +1,18 @@
 //! The thread whose call is being answered.
 //!
 //! If it dies and its id is reused, the broker reads from another process of the same sandbox,
-//! which has the same rights.
+//! which has the same rights. Landlock keeps it from reading any other.
 
 use std::os::fd::{OwnedFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::rc::Rc;
 
 use rustix::fs::{self, CWD, Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, PidfdFlags, PidfdGetfdFlags};
 
+use super::call::CallerPath;
 use crate::linux::seccomp::Notification;
 use crate::linux::sys::{check, handle};
 
@@ -19,11 +23,13 @@ const CHUNK: u64 = 512;
 pub struct Caller {
     pub thread: i32,
     pub call_id: u64,
+    /// What `/dev/shm` means to it, where no mount can say so.
+    pub shared_memory: Option<Rc<Path>>,
 }
 
 impl Caller {
     pub fn new(notification: &Notification) -> Self {
-        Self { thread: notification.pid as i32, call_id: notification.id }
+        Self { thread: notification.pid as i32, call_id: notification.id, shared_memory: None }
     }
 
     pub fn read(&self, address: u64, length: usize) -> Result<Vec<u8>, Errno> {
@@ -49,6 +55,21 @@ impl Caller {
         Err(Errno::NAMETOOLONG)
     }
 
+    /// The path at `address`, which starts in the caller's folder `start`.
+    pub fn path_at(&self, start: u64, address: u64) -> Result<CallerPath, Errno> {
+        let mut text = self.read_path(address)?;
+        if let Some((folder, name)) =
+            self.shared_memory.as_ref().zip(text.strip_prefix(b"/dev/shm/"))
+        {
+            text = [folder.as_os_str().as_bytes(), b"/", name].concat();
+        }
+        Ok(CallerPath { start: start as RawFd, text })
+    }
+
+    pub fn process(&self) -> Result<i32, Errno> {
+        Ok(self.status("Tgid:", 10)? as i32)
+    }
+
     /// A handle on what the caller's descriptor leads to, or on its working folder for `AT_FDCWD`.
     pub fn handle(&self, descriptor: RawFd) -> Result<OwnedFd, Errno> {
         if descriptor == libc::AT_FDCWD {
@@ -60,7 +81,7 @@ impl Caller {
     }
 
     pub fn duplicate(&self, descriptor: RawFd) -> Result<OwnedFd, Errno> {
-        let leader = Pid::from_raw(self.status("Tgid:", 10)? as i32).ok_or(Errno::SRCH)?;
+        let leader = Pid::from_raw(self.process()?).ok_or(Errno::SRCH)?;
         let process = process::pidfd_open(leader, PidfdFlags::empty())?;
         process::pidfd_getfd(process, descriptor, PidfdGetfdFlags::empty())
     }

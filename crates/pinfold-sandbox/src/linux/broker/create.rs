@@ -8,8 +8,9 @@ use super::call::{CallerPath, OpenHow};
 use super::caller::Caller;
 use super::lookup::{Entry, Lookup, is_in_proc};
 use super::names::{check_move, check_name};
+use crate::Attempt;
 use crate::linux::seccomp::Reply;
-use crate::linux::sys::{handle, kind_of, proc_link};
+use crate::linux::sys::{handle, kind_of, path_of, proc_link};
 
 impl Broker<'_> {
     /// Opens only regular files in writable folders. The kernel opens all else as the caller, so a
@@ -56,7 +57,7 @@ impl Broker<'_> {
             && check_name(&self.rules, file, FileType::RegularFile).is_ok())
     }
 
-    fn open_for(
+    pub(super) fn open_for(
         &self,
         caller: &Caller,
         entry: &Entry,
@@ -112,7 +113,8 @@ impl Broker<'_> {
         fs::symlinkat(target, entry.folder, entry.spelled)
     }
 
-    /// A guarded file is on a mount of its own, so the kernel refuses to link to it.
+    /// A guarded file is on a mount of its own, so the kernel refuses to link to it. Where there are
+    /// no mounts, the broker gives the same answer.
     pub(super) fn link(
         &self,
         caller: &Caller,
@@ -131,12 +133,16 @@ impl Broker<'_> {
             let entry = Lookup::new(caller).entry(from)?;
             handle(entry.folder, entry.spelled, OFlags::NOFOLLOW)?
         };
-        let entry = self.new_entry(&mut Lookup::new(caller), to, kind_of(&fs::fstat(&source)?))?;
+        let kind = kind_of(&fs::fstat(&source)?);
+        let entry = self.new_entry(&mut Lookup::new(caller), to, kind)?;
+        if self.places.is_some() {
+            self.judge(Attempt::Write, &path_of(&source)?, kind).map_err(|_| Errno::XDEV)?;
+        }
         fs::linkat(CWD, proc_link(&source), entry.folder, entry.spelled, AtFlags::SYMLINK_FOLLOW)
     }
 
     pub(super) fn rename(
-        &self,
+        &mut self,
         caller: &Caller,
         from: &CallerPath,
         to: &CallerPath,
@@ -151,14 +157,26 @@ impl Broker<'_> {
         if [&from, &to].iter().any(|entry| entry.name == "." || entry.name == "..") {
             return Err(Errno::BUSY);
         }
+        self.admit_entry(&from, kind)?;
         if flags.is_empty() && self.save_git_config(&from, &to)? {
             return Ok(());
         }
+        self.admit_entry(&to, kind)?;
         check_move(&self.rules, self.unsearched, &from, &to, kind)?;
         if flags.contains(RenameFlags::EXCHANGE) {
             check_move(&self.rules, self.unsearched, &to, &from, to.kind()?.ok_or(Errno::NOENT)?)?;
         }
-        fs::renameat_with(from.folder, from.spelled, to.folder, to.spelled, flags)
+        let rename =
+            || fs::renameat_with(&from.folder, &from.spelled, &to.folder, &to.spelled, flags);
+        let Some(places) = &mut self.places else { return rename() };
+        let (old, new) = (from.path()?, to.path()?);
+        rename()?;
+        if flags.contains(RenameFlags::EXCHANGE) {
+            places.chart.follow_moves(&[(&old, &new), (&new, &old)]);
+        } else {
+            places.chart.follow_moves(&[(&old, &new)]);
+        }
+        Ok(())
     }
 
     /// The entry at `path`, if it is free and something of this kind may be put there.
@@ -172,6 +190,7 @@ impl Broker<'_> {
         if entry.kind()?.is_some() {
             return Err(Errno::EXIST);
         }
+        self.admit_entry(&entry, kind)?;
         check_name(&self.rules, &entry, kind)?;
         Ok(entry)
     }

@@ -3,13 +3,15 @@
 use std::ffi::{OsStr, OsString};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{self, CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 use super::call::CallerPath;
 use super::caller::Caller;
-use crate::linux::sys::{handle, kind_of, lstat, read_link};
+use crate::linux::family;
+use crate::linux::sys::{handle, kind_of, lstat, path_of, read_link};
 
 /// The kernel's limit.
 const MOST_LINKS: u32 = 40;
@@ -23,6 +25,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn path(&self) -> Result<PathBuf, Errno> {
+        Ok(path_of(&self.folder)?.join(&self.name))
+    }
+
     /// What is there, if anything. A symlink isn't followed.
     pub fn kind(&self) -> Result<Option<FileType>, Errno> {
         match lstat(&self.folder, &self.name) {
@@ -87,6 +93,15 @@ impl<'a> Lookup<'a> {
         self.walk(self.start(path)?, &path.text)
     }
 
+    /// A handle on the file at `path`, which may be a symlink unless `follows`.
+    pub fn file(&mut self, path: &CallerPath, follows: bool) -> Result<OwnedFd, Errno> {
+        if follows || path.text.ends_with(b"/") {
+            return self.follow(path);
+        }
+        let entry = self.entry(path)?;
+        handle(entry.folder, entry.name, OFlags::NOFOLLOW)
+    }
+
     fn start(&self, path: &CallerPath) -> Result<OwnedFd, Errno> {
         match self.fixed_start {
             _ if path.text.starts_with(b"/") => root(),
@@ -118,19 +133,25 @@ impl<'a> Lookup<'a> {
     }
 
     /// Follows the symlink `name` in `folder`.
-    fn cross(&mut self, folder: OwnedFd, name: &[u8]) -> Result<OwnedFd, Errno> {
+    pub fn cross(&mut self, folder: OwnedFd, name: &[u8]) -> Result<OwnedFd, Errno> {
         self.count_link()?;
         if !is_in_proc(&folder)? {
             let target = read_link(&folder, name)?;
             return self.walk(folder, target.as_os_str().as_bytes());
         }
         self.through_proc = true;
-        match name {
-            b"self" | b"thread-self" => {
-                handle(folder, self.caller.thread.to_string(), OFlags::empty())
+        let (path, caller) = (path_of(&folder)?, self.caller);
+        let target = match name {
+            b"self" => caller.process()?.to_string().into(),
+            b"thread-self" => format!("{}/task/{}", caller.process()?, caller.thread).into(),
+            // Such as `mounts`, which leads through `self`.
+            _ if path == Path::new("/proc") => read_link(&folder, name)?,
+            _ => {
+                check_process_file(&path)?;
+                return handle(folder, name, OFlags::empty());
             }
-            _ => handle(folder, name, OFlags::empty()),
-        }
+        };
+        self.walk(folder, target.as_os_str().as_bytes())
     }
 
     fn count_link(&mut self) -> Result<(), Errno> {
@@ -141,6 +162,17 @@ impl<'a> Lookup<'a> {
 
 pub fn is_in_proc(file: &OwnedFd) -> Result<bool, Errno> {
     Ok(fs::fstatfs(file)?.f_type == fs::PROC_SUPER_MAGIC)
+}
+
+/// Fails if `path`, which is in a proc file system, belongs to a process outside the sandbox or to
+/// the broker.
+pub fn check_process_file(path: &Path) -> Result<(), Errno> {
+    let top = path.strip_prefix("/proc").map_err(|_| Errno::ACCESS)?.iter().next();
+    let top = top.map(OsStr::to_string_lossy).unwrap_or_default();
+    if !top.starts_with(|initial: char| initial.is_ascii_digit()) {
+        return Ok(());
+    }
+    family::check_member(top.parse().map_err(|_| Errno::NOENT)?).map_err(|_| Errno::ACCESS)
 }
 
 fn root() -> Result<OwnedFd, Errno> {

@@ -8,6 +8,7 @@ mod blocks;
 mod call;
 mod caller;
 mod create;
+mod gate;
 mod git_configs;
 mod group_signal;
 mod lookup;
@@ -24,6 +25,8 @@ use rustix::io::Errno;
 use self::call::Call;
 pub use self::call::SYS_RENAMEAT;
 use self::caller::Caller;
+use self::gate::Places;
+pub use self::gate::{CHANGES, Gate};
 use self::own_sockets::OwnSockets;
 use super::host::Features;
 use super::rules::Rules;
@@ -40,7 +43,16 @@ pub struct Broker<'a> {
     sockets: &'a [OwnedFd],
     /// Each with a handle through which it is writable.
     git_configs: Vec<(PathBuf, OwnedFd)>,
-    pub blocks: Vec<Block>,
+    blocks: Vec<Block>,
+    /// What stands in for the mounts, where there are none.
+    places: Option<Places>,
+}
+
+/// Answers the command's filtered calls. Its descriptor is readable when one is waiting.
+pub trait Serve: AsFd {
+    fn answer_next(&mut self);
+    /// What has been refused so far.
+    fn take_blocks(&mut self) -> Vec<Block>;
 }
 
 impl AsFd for Broker<'_> {
@@ -67,10 +79,13 @@ impl<'a> Broker<'a> {
             sockets,
             git_configs,
             blocks: Vec::new(),
+            places: None,
         }
     }
+}
 
-    pub fn answer_next(&mut self) {
+impl Serve for Broker<'_> {
+    fn answer_next(&mut self) {
         let Ok(notification) = self.listener.receive() else { return };
         let caller = Caller::new(&notification);
         let call = match Call::read(&caller, &notification) {
@@ -85,6 +100,12 @@ impl<'a> Broker<'a> {
         }
     }
 
+    fn take_blocks(&mut self) -> Vec<Block> {
+        std::mem::take(&mut self.blocks)
+    }
+}
+
+impl Broker<'_> {
     /// `None` means that another thread replies.
     fn answer(&mut self, caller: &Caller, call: &Call) -> Result<Option<Reply>, Errno> {
         let done = |()| Reply::Value(0);
@@ -98,7 +119,7 @@ impl<'a> Broker<'a> {
             Call::Change { .. } => Reply::Continue,
             Call::Bind { socket, address } => self.bind(caller, *socket, address)?,
             Call::Connect { socket, address } => {
-                return self.connect(caller, *socket, address.clone());
+                return self.connect(caller, caller.duplicate(*socket)?, address.clone());
             }
             Call::SignalOwnGroup { signal } => group_signal::send(caller, *signal)?,
         }))

@@ -1,5 +1,6 @@
 //! Unix sockets with a path: binding one makes a name, and connecting to one may leave the sandbox.
 
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddrV4};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
@@ -35,12 +36,26 @@ impl Address {
     }
 
     /// `None` for other families and for abstract names, which the network namespace separates.
-    fn path(&self) -> Option<CallerPath> {
+    pub fn path(&self) -> Option<CallerPath> {
         let text = self.0.strip_prefix(&UNIX_FAMILY)?.split(|byte| *byte == 0).next()?;
         (!text.is_empty()).then(|| CallerPath { start: libc::AT_FDCWD, text: text.to_vec() })
     }
 
-    fn bind(&self, socket: &OwnedFd) -> Result<i32, Errno> {
+    /// Also if it is mapped into IPv6.
+    pub fn ipv4(&self) -> Option<SocketAddrV4> {
+        let (family, rest) = self.0.split_first_chunk()?;
+        let (port, rest) = rest.split_first_chunk()?;
+        let host = match i32::from(u16::from_ne_bytes(*family)) {
+            libc::AF_INET => Ipv4Addr::from(*rest.first_chunk::<4>()?),
+            libc::AF_INET6 => {
+                Ipv6Addr::from(*rest.get(4..)?.first_chunk::<16>()?).to_ipv4_mapped()?
+            }
+            _ => return None,
+        };
+        Some(SocketAddrV4::new(host, u16::from_be_bytes(*port)))
+    }
+
+    pub fn bind(&self, socket: &OwnedFd) -> Result<i32, Errno> {
         // SAFETY: the kernel reads no more than the given length.
         check(unsafe { libc::bind(socket.as_raw_fd(), self.0.as_ptr().cast(), self.0.len() as _) })
     }
@@ -61,30 +76,39 @@ impl Broker<'_> {
         address: &Address,
     ) -> Result<Reply, Errno> {
         let Some(path) = address.path() else { return Ok(Reply::Continue) };
-        let socket = caller.duplicate(socket)?;
+        self.bind_path(caller, &caller.duplicate(socket)?, address, &path).map(|()| Reply::Value(0))
+    }
+
+    pub(super) fn bind_path(
+        &mut self,
+        caller: &Caller,
+        socket: &OwnedFd,
+        address: &Address,
+        path: &CallerPath,
+    ) -> Result<(), Errno> {
         // There is no `bindat`, and `getsockname` must give back the path as the caller spelled it.
         // So the kernel resolves it again, from the same folder, unless it could lead elsewhere.
         let working = caller.handle(libc::AT_FDCWD)?;
         let mut lookup = Lookup::starting_at(caller, &working);
-        let entry = match self.new_entry(&mut lookup, &path, FileType::Socket) {
+        let entry = match self.new_entry(&mut lookup, path, FileType::Socket) {
             Err(Errno::EXIST) => return Err(Errno::ADDRINUSE),
             entry => entry?,
         };
         caller.lend_umask()?;
         if lookup.through_proc {
             fchdir(&entry.folder)?;
-            Address::of_path(entry.spelled.as_bytes()).bind(&socket)?;
+            Address::of_path(entry.spelled.as_bytes()).bind(socket)?;
         } else {
             if !path.text.starts_with(b"/") {
                 fchdir(&working)?;
             }
-            address.bind(&socket)?;
+            address.bind(socket)?;
         }
         if let Some(own) = &mut self.own_sockets {
             // The socket is bound either way. If it is already removed, nobody can connect.
             let _ = own.add(&entry);
         }
-        Ok(Reply::Value(0))
+        Ok(())
     }
 
     /// Connects for the caller, on kernels where Landlock can't keep it from the host's sockets.
@@ -92,10 +116,9 @@ impl Broker<'_> {
     pub(super) fn connect(
         &self,
         caller: &Caller,
-        socket: RawFd,
+        socket: OwnedFd,
         mut address: Address,
     ) -> Result<Option<Reply>, Errno> {
-        let socket = caller.duplicate(socket)?;
         let server = address.path().map(|path| Lookup::new(caller).follow(&path)).transpose()?;
         if let Some(server) = &server {
             let id = id_of(&fs::fstat(server)?);

@@ -40,6 +40,11 @@ impl Program {
         self.load(field)
     }
 
+    pub fn if_at_least(&mut self, field: Field, least: u32, yes: Label, no: Label) -> Label {
+        self.jump(BPF_JGE, least, yes, no);
+        self.load(field)
+    }
+
     /// Goes to the label of the case that `field` equals.
     pub fn switch(&mut self, field: Field, cases: &[(u32, Label)], other: Label) -> Label {
         self.masked_switch(field, u32::MAX, cases, other)
@@ -91,7 +96,10 @@ impl Program {
     }
 
     fn distance(&self, to: Label) -> u8 {
-        debug_assert!(self.0.len() <= u8::MAX.into(), "a jump spans at most 255 instructions");
+        debug_assert!(
+            self.0.len() - to.0 <= u8::MAX.into(),
+            "a jump spans at most 255 instructions"
+        );
         (self.0.len() - to.0) as u8
     }
 

@@ -4,6 +4,7 @@ use libc::c_long;
 
 use super::bpf::Field::{Architecture, Argument, Number};
 use super::bpf::{Label, Program};
+use super::gated;
 use crate::linux::host::Features;
 
 #[cfg(target_arch = "x86_64")]
@@ -71,7 +72,26 @@ const REFUSED: &[c_long] = &[
     libc::SYS_userfaultfd,
 ];
 
-pub fn filter(features: Features, reports_all: bool) -> Vec<libc::sock_filter> {
+/// Which calls go to the broker.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Brokering {
+    /// None: there is no listener to be had.
+    Nothing,
+    /// Those that make names, and with `reports_all` those that the mounts may refuse.
+    Names { reports_all: bool },
+    /// All that namespaces would otherwise make safe.
+    Everything,
+}
+
+#[derive(Clone, Copy)]
+pub struct Verdicts {
+    pub allow: Label,
+    pub broker: Label,
+    pub refuse: Label,
+    pub missing: Label,
+}
+
+pub fn filter(features: Features, brokering: Brokering) -> Vec<libc::sock_filter> {
     let mut program = Program::default();
     let error = |errno: i32| libc::SECCOMP_RET_ERRNO | errno as u32;
     let allow = program.verdict(libc::SECCOMP_RET_ALLOW);
@@ -79,11 +99,63 @@ pub fn filter(features: Features, reports_all: bool) -> Vec<libc::sock_filter> {
     let refuse = program.verdict(error(libc::EPERM));
     let missing = program.verdict(error(libc::ENOSYS));
     let kill = program.verdict(libc::SECCOMP_RET_KILL_PROCESS);
+    let to = Verdicts { allow, broker, refuse, missing };
+    let is_gated = brokering == Brokering::Everything;
 
-    let mut calls = Vec::new();
-    for (numbers, verdict) in [(BROKERED, broker), (MISSING, missing), (REFUSED, refuse)] {
+    // Of two verdicts on a call, the first counts.
+    let mut calls = match brokering {
+        Brokering::Nothing => Vec::new(),
+        Brokering::Names { reports_all } => naming_calls(&mut program, to, features, reports_all),
+        Brokering::Everything => gated::calls(&mut program, to, features),
+    };
+    let naming = if brokering == Brokering::Nothing { allow } else { broker };
+    for (numbers, verdict) in [(BROKERED, naming), (MISSING, missing), (REFUSED, refuse)] {
         calls.extend(numbers.iter().map(|number| (*number, verdict)));
     }
+
+    let new_namespace = program.if_any_bit(Argument(0), libc::CLONE_NEWUSER, refuse, allow);
+    calls.extend([(libc::SYS_clone, new_namespace), (libc::SYS_unshare, new_namespace)]);
+
+    // The first two type into the terminal, for the user's shell to read; the third breaks it.
+    let requests = [libc::TIOCSTI, libc::TIOCLINUX, libc::TIOCSETD].map(|it| (it as u32, refuse));
+    let others = if is_gated { gated::other_requests(&mut program, to) } else { allow };
+    calls.push((libc::SYS_ioctl, program.switch(Argument(1), &requests, others)));
+
+    let pair = sockets(&mut program, features, allow, allow, refuse);
+    let socket = match brokering {
+        Brokering::Everything => sockets(&mut program, features, broker, refuse, refuse),
+        // Nothing would keep it from the host's Unix sockets.
+        Brokering::Nothing if !features.scoped_unix_sockets => {
+            program.switch(Argument(0), &[(libc::AF_UNIX as u32, refuse)], pair)
+        }
+        _ => pair,
+    };
+    calls.extend([(libc::SYS_socket, socket), (libc::SYS_socketpair, pair)]);
+    if !features.scoped_signals && !is_gated {
+        let own_group = if brokering == Brokering::Nothing { refuse } else { broker };
+        calls.push((libc::SYS_kill, program.switch(Argument(0), &[(0, own_group)], allow)));
+    }
+
+    let mut calls: Vec<_> = calls.into_iter().map(|(number, to)| (number as u32, to)).collect();
+    calls.sort_by_key(|(number, _)| *number);
+    calls.dedup_by_key(|(number, _)| *number);
+    let by_number = program.switch(Number, &calls, allow);
+    let native = if is_gated {
+        gated::only_known_calls(&mut program, to, by_number)
+    } else {
+        program.if_any_bit(Number, X32_BIT, missing, by_number)
+    };
+    program.switch(Architecture, &[(NATIVE, native)], kill);
+    program.finish()
+}
+
+fn naming_calls(
+    program: &mut Program,
+    Verdicts { allow, broker, .. }: Verdicts,
+    features: Features,
+    reports_all: bool,
+) -> Vec<(c_long, Label)> {
+    let mut calls = Vec::new();
     let watched = if reports_all { broker } else { allow };
     calls.extend(CHANGING.iter().filter(|_| reports_all).map(|number| (*number, broker)));
     // Opening to write needs no broker, but it is rare enough for every refusal to be reported.
@@ -91,38 +163,27 @@ pub fn filter(features: Features, reports_all: bool) -> Vec<libc::sock_filter> {
     calls.push((libc::SYS_openat, program.if_any_bit(Argument(2), writes, broker, watched)));
     #[cfg(target_arch = "x86_64")]
     calls.push((libc::SYS_open, program.if_any_bit(Argument(1), writes, broker, watched)));
-
-    let new_namespace = program.if_any_bit(Argument(0), libc::CLONE_NEWUSER, refuse, allow);
-    calls.extend([(libc::SYS_clone, new_namespace), (libc::SYS_unshare, new_namespace)]);
-
-    // The first two type into the terminal, for the user's shell to read; the third breaks it.
-    let requests = [libc::TIOCSTI, libc::TIOCLINUX, libc::TIOCSETD].map(|it| (it as u32, refuse));
-    calls.push((libc::SYS_ioctl, program.switch(Argument(1), &requests, allow)));
-
-    let socket = sockets(&mut program, features, allow, refuse);
-    calls.extend([(libc::SYS_socket, socket), (libc::SYS_socketpair, socket)]);
     if !features.scoped_unix_sockets {
         calls.push((libc::SYS_connect, broker));
     }
-    if !features.scoped_signals {
-        calls.push((libc::SYS_kill, program.switch(Argument(0), &[(0, broker)], allow)));
-    }
-
-    let calls: Vec<_> = calls.into_iter().map(|(number, label)| (number as u32, label)).collect();
-    let by_number = program.switch(Number, &calls, allow);
-    let native = program.if_any_bit(Number, X32_BIT, missing, by_number);
-    program.switch(Architecture, &[(NATIVE, native)], kill);
-    program.finish()
+    calls
 }
 
-/// Allows TCP, UDP, Unix sockets and route lookups. Others, such as vsock, ignore the namespace.
-fn sockets(program: &mut Program, features: Features, allow: Label, refuse: Label) -> Label {
+/// Allows TCP, Unix sockets and route lookups, and sends UDP to `udp`. Others, such as vsock,
+/// ignore the namespace.
+fn sockets(
+    program: &mut Program,
+    features: Features,
+    allow: Label,
+    udp: Label,
+    refuse: Label,
+) -> Label {
     let mut choose = |argument, mask, cases: &[(i32, Label)]| {
         let cases: Vec<_> = cases.iter().map(|(value, label)| (*value as u32, *label)).collect();
         program.masked_switch(Argument(argument), mask, &cases, refuse)
     };
     let tcp = choose(2, u32::MAX, &[(0, allow), (libc::IPPROTO_TCP, allow)]);
-    let udp = choose(2, u32::MAX, &[(0, allow), (libc::IPPROTO_UDP, allow)]);
+    let udp = choose(2, u32::MAX, &[(0, udp), (libc::IPPROTO_UDP, udp)]);
     let inet = choose(1, SOCKET_TYPE_MASK, &[(libc::SOCK_STREAM, tcp), (libc::SOCK_DGRAM, udp)]);
     let netlink = choose(2, u32::MAX, &[(libc::NETLINK_ROUTE, allow)]);
     // A datagram names its receiver with each message, where the broker doesn't see it.

@@ -24,6 +24,14 @@ impl AsFd for Listener {
     }
 }
 
+/// Binds the calling thread, and all that it starts, to a filter that needs no listener.
+pub fn install_alone(filter: &[libc::sock_filter]) -> Result<(), Errno> {
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
+    // SAFETY: the kernel only reads the program.
+    check(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, 0, &program) })
+        .map(drop)
+}
+
 impl Listener {
     /// Binds the calling thread, and all that it starts, to `filter`.
     pub fn install(filter: &[libc::sock_filter]) -> Result<Self, Errno> {

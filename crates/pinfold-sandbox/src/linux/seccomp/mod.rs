@@ -2,7 +2,8 @@
 
 mod bpf;
 mod filter;
+mod gated;
 mod listener;
 
-pub use filter::filter;
-pub use listener::{Listener, Notification, Reply};
+pub use filter::{Brokering, filter};
+pub use listener::{Listener, Notification, Reply, install_alone};

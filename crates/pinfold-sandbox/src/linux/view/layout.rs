@@ -16,7 +16,7 @@ pub struct Layout {
     #[serde(with = "raw_paths")]
     pub(super) working: PathBuf,
     #[serde(with = "raw_paths")]
-    pub(super) temp_folder: PathBuf,
+    pub temp_folder: PathBuf,
     pub(super) layers: Vec<Layer>,
     /// The guarded symlinks that each round of the survey found.
     #[serde(with = "raw_paths")]

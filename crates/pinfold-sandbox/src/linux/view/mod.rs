@@ -5,12 +5,14 @@
 
 mod anchors;
 mod cache_layers;
+mod chart;
 mod devices;
 mod hard_links;
 mod layers;
 mod layout;
 mod mount_calls;
 mod mounts;
+mod programs;
 mod stock;
 mod survey;
 mod symlinks;
@@ -24,7 +26,9 @@ use rustix::fs::{CWD, FileType, OFlags};
 
 use self::anchors::Anchors;
 use self::cache_layers::CacheLayers;
-use self::layers::{Content, Marks};
+pub use self::chart::Chart;
+pub use self::layers::Content;
+use self::layers::Marks;
 pub use self::layout::Layout;
 pub use self::stock::Stock;
 use super::descriptors::{Descriptors, Reopened};
@@ -40,6 +44,10 @@ pub struct View<'a> {
     pub writable_folders: Vec<OwnedFd>,
     /// Files, and folders of devices, that may only be written to.
     pub writable_files: Vec<OwnedFd>,
+    /// Where the writable folders are, other than the temp folders.
+    pub writable_paths: Vec<PathBuf>,
+    /// The only places that programs may be run from, where no mount hides the others.
+    pub programs: Option<Vec<PathBuf>>,
     pub reopened: Vec<Reopened>,
     /// The host's sockets that may be connected to.
     pub sockets: Vec<OwnedFd>,
@@ -60,11 +68,7 @@ impl<'a> View<'a> {
     ) -> Result<Self, Error> {
         let layout = if layout.is_incomplete { Layout::survey(plan)? } else { layout };
         let Layout { working, temp_folder, layers, links, .. } = layout;
-        let mut rules = Rules::of(plan);
-        if !links.is_empty() {
-            let anchors = Anchors::resolve(plan, &working, &mut Marks::default());
-            rules = survey::extend(rules, &links, &anchors);
-        }
+        let rules = rules_for(plan, &working, &links);
         let has_caches = layers.iter().any(|layer| layer.content == Content::Cache);
         let cache_layers =
             plan.store.as_deref().filter(|_| has_caches).and_then(CacheLayers::claim);
@@ -87,6 +91,8 @@ impl<'a> View<'a> {
             temp_folder,
             writable_folders: mounted.writable_folders,
             writable_files: mounted.writable_files,
+            writable_paths: mounted.writable_paths,
+            programs: None,
             reopened: mounted.reopened,
             sockets: plan.sockets.iter().filter_map(|path| socket_at(path)).collect(),
             git_configs,
@@ -94,6 +100,15 @@ impl<'a> View<'a> {
             _caches: cache_layers,
         })
     }
+}
+
+/// The plan's rules, extended to where the symlinks that the survey found lead.
+fn rules_for<'a>(plan: &'a Plan, working: &Path, links: &[Vec<PathBuf>]) -> Rules<'a> {
+    if links.is_empty() {
+        return Rules::of(plan);
+    }
+    let anchors = Anchors::resolve(plan, working, &mut Marks::default());
+    survey::extend(Rules::of(plan), links, &anchors)
 }
 
 /// A mount of a regular file that is in no tree, and so stays writable. A link isn't followed.

@@ -11,7 +11,6 @@ use super::devices::Devices;
 use super::mount_calls::{NO_DEVICES, NO_PROGRAMS, READ_ONLY, new_mount, restrict};
 use crate::Error;
 use crate::linux::descriptors::Descriptors;
-use crate::linux::host;
 use crate::linux::sys::{Step, handle};
 
 pub const HIDDEN_FILE: &str = "file";
@@ -31,15 +30,11 @@ pub struct Stock {
 impl Stock {
     pub fn new(descriptors: &Descriptors) -> Result<Self, Error> {
         let root = handle(CWD, "/", OFlags::empty()).step("open the root folder")?;
-        match restrict(&root, MountAttrFlags::MOUNT_ATTR_NOSUID) {
-            Err(errno @ (Errno::PERM | Errno::ACCESS)) => return Err(host::no_namespaces(errno)),
-            other => other.step("detach its mounts from the host's")?,
-        }
+        restrict(&root, MountAttrFlags::MOUNT_ATTR_NOSUID)
+            .step("detach its mounts from the host's")?;
         // Read-only, since uid 0 needs no capability to write to /proc/sys.
-        let processes = match new_mount("proc", &[], READ_ONLY | NO_DEVICES | NO_PROGRAMS) {
-            Err(Errno::PERM) => return Err(host::no_private_proc()),
-            other => other.step("mount /proc")?,
-        };
+        let processes =
+            new_mount("proc", &[], READ_ONLY | NO_DEVICES | NO_PROGRAMS).step("mount /proc")?;
         let callers_umask = umask(Mode::empty());
         let files = files().step("mount a tmpfs")?;
         let devices = Devices::prepare(&files, descriptors.terminal().as_deref())
