@@ -73,6 +73,9 @@ mod linux {
                 call(libc::SYS_socket, [number(family)?, number(kind)?, number(protocol)?])?;
             }
             ["user-namespace"] => call(libc::SYS_unshare, [libc::CLONE_NEWUSER as usize, 0, 0])?,
+            ["untraced-child"] => {
+                call(libc::SYS_clone, [(libc::CLONE_UNTRACED | libc::SIGCHLD) as usize, 0, 0])?;
+            }
             ["io-uring"] => {
                 let mut parameters = [0_u64; 15];
                 // SAFETY: the array has the size of the record that the call fills in.

@@ -73,7 +73,7 @@ fn build_for_command(
     brokering: Brokering,
 ) -> Result<RulesetCreated, RulesetError> {
     let mut command = required().handle_access(match brokering {
-        Brokering::Nothing | Brokering::Names { .. } => MAKE,
+        Brokering::Names { .. } | Brokering::TracedNames { .. } => MAKE,
         Brokering::Everything => MAKE | REMOVE | write(features),
     })?;
     if brokering == Brokering::Everything && features.tcp_ports {
@@ -88,9 +88,6 @@ fn build_for_command(
     let mut command = command.create()?;
     for socket in view.sockets.iter().filter(|_| features.scoped_unix_sockets) {
         command = command.add_rule(PathBeneath::new(socket, AccessFs::ResolveUnix))?;
-    }
-    for folder in view.writable_folders.iter().filter(|_| brokering == Brokering::Nothing) {
-        command = command.add_rule(PathBeneath::new(folder, MAKE))?;
     }
     Ok(command)
 }

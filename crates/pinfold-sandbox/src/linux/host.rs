@@ -1,6 +1,6 @@
 //! What the kernel offers, and what to tell a user whose host lacks something.
 
-use std::path::Path;
+use rustix::io::Errno;
 
 use super::sys::check;
 use crate::{Error, Plan};
@@ -49,12 +49,11 @@ pub fn withholds_namespaces(error: &Error) -> bool {
 const FREE_THE_LISTENER: &str =
     "run pinfold outside other sandboxes; on WSL2, switch mirrored networking off";
 
-pub fn names_need_listener(folder: &Path) -> Error {
+pub fn neither_listener_nor_tracing(cause: Errno) -> Error {
     Error::Unsupported {
         missing: format!(
-            "keeping protected names from being made in {} takes a seccomp listener, and this \
-             process is already under one",
-            folder.display()
+            "protecting names takes a seccomp listener or ptrace, but this process is already \
+             under the first and can't use the second ({cause})"
         ),
         fix: FREE_THE_LISTENER.into(),
     }

@@ -4,25 +4,30 @@ use std::ffi::{CStr, OsString, c_char};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Mutex;
 
+use landlock::RulesetCreated;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::thread::{self, UnshareFlags};
 
-use super::broker::{Broker, Gate, Serve};
+use super::broker::{Broker, Change, Gate, Line, Serve, Tracer};
 use super::channel::{Channel, Message};
 use super::descriptors::Descriptors;
 use super::host::{self, Features};
 use super::launch::Launch;
 use super::order::Order;
-use super::seccomp::{Brokering, Listener};
+use super::seccomp::Brokering;
 use super::signals::{self, Blocked, SignalQueue, SignalSet};
 use super::sys::{Step, check};
 use super::view::{Layout, Stock, View};
 use super::{access, family, identity, network, seccomp};
 use crate::{Error, Exit, Plan, environment};
+
+/// Busy tracees always have another stop to report, and must not keep signals waiting.
+const MOST_AT_ONCE: usize = 64;
 
 /// What init has from its caller, of which it is a fork.
 pub struct Job<'a> {
@@ -75,22 +80,31 @@ fn run(job: &Job, channel: &Channel) -> Result<Exit, Error> {
     let for_broker = access::for_broker(&view, job.descriptors, features)?;
     identity::become_broker().step("drop its capabilities")?;
     access::enforce(for_broker).step("confine its broker")?;
-    let brokering = Brokering::Names { reports_all: plan.reports_all };
-    let (command, calls) = match start(job, &launch, &view, features, brokering, Listener::install)?
-    {
-        Some((command, calls)) => (command, Some(calls)),
-        None => (start_without_broker(job, &launch, &view, features)?, None),
+    let reports_all = plan.reports_all;
+    let (ruleset, filter) = bounds(&view, features, Brokering::Names { reports_all })?;
+    let (command, line, traced) = match launch.start(ruleset, &filter, job.signals)? {
+        Some((command, calls)) => (command, Line::Listener(calls), None),
+        None => {
+            let (ruleset, filter) =
+                bounds(&view, features, Brokering::TracedNames { reports_all })?;
+            let (command, start) = launch.start_traced(ruleset, &filter, job.signals)?;
+            (command, Line::Tracer(Mutex::default()), Some(start))
+        }
     };
     job.descriptors.release_all();
     channel.send(&Message::Started(listener)).step("hand its listener over")?;
 
-    let mut broker = calls.map(|calls| {
-        Broker::new(calls, view.rules, &plan.unsearched, view.git_configs, &view.sockets, features)
-    });
-    let exit = serve(command, broker.as_mut(), channel, 0);
+    let mut broker =
+        Broker::new(line, view.rules, &plan.unsearched, view.git_configs, &view.sockets, features);
+    let broker: &mut dyn Serve =
+        if traced.is_some() { &mut Tracer::new(broker) } else { &mut broker };
+    let exit = serve(command, broker, channel, 0);
     signals::send(-1, libc::SIGKILL);
     while process::wait(WaitOptions::from_bits_retain(libc::__WALL as u32)).is_ok() {}
-    broker.iter_mut().for_each(|broker| report_blocks(broker, channel));
+    if let Some(Message::Failed(error)) = traced.and_then(|start| start.receive()) {
+        return Err(error);
+    }
+    report_blocks(broker, channel);
     view.reopened.iter().for_each(|file| file.hand_offset_back());
     exit
 }
@@ -126,54 +140,38 @@ pub fn run_without_namespaces(
     let for_broker = access::for_broker(&view, job.descriptors, features)?;
     identity::become_gate().step("drop its capabilities")?;
     access::enforce(for_broker).step("confine its broker")?;
-    let (command, calls) =
-        start(job, &launch, &view, features, Brokering::Everything, Listener::install)?
-            .ok_or_else(host::neither_namespaces_nor_listener)?;
+    let (ruleset, filter) = bounds(&view, features, Brokering::Everything)?;
+    let started = launch.start(ruleset, &filter, job.signals)?;
+    let (command, calls) = started.ok_or_else(host::neither_namespaces_nor_listener)?;
+    let line = Line::Listener(calls);
     job.descriptors.release_all();
 
     let broker =
-        Broker::new(calls, view.rules, &plan.unsearched, view.git_configs, &view.sockets, features);
+        Broker::new(line, view.rules, &plan.unsearched, view.git_configs, &view.sockets, features);
     let mut gate = Gate::new(broker, chart, job.descriptors, temp_folder, proxy);
     let exit = channel
         .send(&Message::Started(listener))
         .step("hand its listener over")
-        .and_then(|()| serve(command, Some(&mut gate), channel, process::getpgrp().as_raw_pid()));
+        .and_then(|()| serve(command, &mut gate, channel, process::getpgrp().as_raw_pid()));
     family::end_all();
     report_blocks(&mut gate, channel);
     exit
 }
 
-fn start<T>(
-    job: &Job,
-    launch: &Launch,
+/// The command's ruleset and filter. To be called just before it starts.
+fn bounds(
     view: &View,
     features: Features,
     brokering: Brokering,
-    install: fn(&[libc::sock_filter]) -> Result<T, Errno>,
-) -> Result<Option<(Pid, T)>, Error> {
+) -> Result<(RulesetCreated, Vec<libc::sock_filter>), Error> {
     let ruleset = access::for_command(view, features, brokering)?;
     let filter = seccomp::filter(features, brokering);
     // The command isn't there to get these from its group, so their forwarded copies must count.
     while SignalSet::all().take_pending() {}
-    launch.start(ruleset, || install(&filter), job.signals)
+    Ok((ruleset, filter))
 }
 
-/// The mounts guard all that exists, so this is sound where no guarded name could be made.
-fn start_without_broker(
-    job: &Job,
-    launch: &Launch,
-    view: &View,
-    features: Features,
-) -> Result<Pid, Error> {
-    let has_rules = |folder: &&PathBuf| view.rules.may_differ_below(&view.rules.at_folder(folder));
-    if let Some(folder) = view.writable_paths.iter().filter(|path| path.is_dir()).find(has_rules) {
-        return Err(host::names_need_listener(folder));
-    }
-    let started = start(job, launch, view, features, Brokering::Nothing, seccomp::install_alone)?;
-    started.map(|(command, ())| command).ok_or(Errno::BUSY).step("install its seccomp filter")
-}
-
-fn report_blocks(broker: &mut impl Serve, channel: &Channel) {
+fn report_blocks(broker: &mut dyn Serve, channel: &Channel) {
     for block in broker.take_blocks() {
         let _ = channel.send(&Message::Blocked(block));
     }
@@ -203,21 +201,24 @@ pub fn take_own_name() {
 /// `shared_group` is the supervisor's process group, which in a pid namespace reads as 0.
 fn serve(
     command: Pid,
-    mut broker: Option<&mut impl Serve>,
+    broker: &mut dyn Serve,
     channel: &Channel,
     shared_group: i32,
 ) -> Result<Exit, Error> {
     let children = SignalQueue::new(SignalSet::only(libc::SIGCHLD)).step("watch its children")?;
     // The listener hangs up when its last process exits, a moment before that one can be reaped.
-    let mut watched = if broker.is_some() { 3 } else { 2 };
+    let mut watched = if broker.calls().is_some() { 3 } else { 2 };
     loop {
-        let calls = broker.as_ref().map_or(channel.as_fd(), |broker| broker.as_fd());
+        let calls = broker.calls().unwrap_or(channel.as_fd());
         let mut sources = [children.as_fd(), channel.as_fd(), calls]
             .map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
         rustix::io::retry_on_intr(|| poll(sources.get_mut(..watched).unwrap_or_default(), None))
             .step("wait for the command")?;
         let [child, told, call] = sources.map(|source| source.revents());
-        if let Some(broker) = broker.as_mut().filter(|_| call.contains(PollFlags::IN)) {
+        if !child.is_empty() {
+            children.take();
+        }
+        if call.contains(PollFlags::IN) || (!child.is_empty() && broker.calls().is_none()) {
             broker.answer_next();
         } else if !call.is_empty() {
             watched = 2;
@@ -228,11 +229,10 @@ fn serve(
                 _ => return Err(Errno::SRCH).step("hear from pinfold"),
             }
         }
-        if !child.is_empty() {
-            children.take();
-            if let Some(exit) = reap(command, channel) {
-                return Ok(exit);
-            }
+        if !child.is_empty()
+            && let Some(exit) = reap(command, broker, channel)
+        {
+            return Ok(exit);
         }
     }
 }
@@ -256,11 +256,17 @@ fn forward(signal: i32, command: Pid, shared_group: i32) {
 }
 
 /// Collects orphans, tells the supervisor when the command stops or goes on, and returns its end.
-fn reap(command: Pid, channel: &Channel) -> Option<Exit> {
+fn reap(command: Pid, broker: &mut dyn Serve, channel: &Channel) -> Option<Exit> {
     let options = WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED;
-    while let Ok(Some((child, status))) = process::wait(options) {
-        if child != command {
-            continue;
+    for _ in 0..MOST_AT_ONCE {
+        let (child, status) = process::wait(options).ok()??;
+        match broker.on_change(child, status) {
+            Change::Real if child == command => {}
+            Change::Continued if child == command => {
+                let _ = channel.send(&Message::Continued);
+                continue;
+            }
+            _ => continue,
         }
         let exit = status.exit_status().map(Exit::Code);
         if let Some(exit) = exit.or(status.terminating_signal().map(Exit::Signal)) {
@@ -269,5 +275,6 @@ fn reap(command: Pid, channel: &Channel) -> Option<Exit> {
         let _ =
             channel.send(&status.stopping_signal().map_or(Message::Continued, Message::Stopped));
     }
+    signals::send(process::getpid().as_raw_pid(), libc::SIGCHLD);
     None
 }

@@ -9,12 +9,11 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::io::Errno;
-use rustix::process::{self, Pid, WaitOptions};
+use rustix::process::{self, WaitOptions};
 
 use super::channel::{Channel, Message};
 use super::init::{self, Job};
-use super::sys::{Step, check};
+use super::sys::{Step, check, fork};
 use super::view::Layout;
 use super::{family, signals};
 use crate::{Error, Plan};
@@ -58,13 +57,6 @@ pub fn start(
 fn fail(channel: &Channel, error: Error) -> ! {
     let _ = channel.send(&Message::Failed(error));
     init::leave()
-}
-
-/// Returns twice: with `None` in the child.
-fn fork() -> Result<Option<Pid>, Errno> {
-    // SAFETY: the caller has one thread, so the child finds no lock taken, and it never returns to
-    // the caller's code.
-    check(unsafe { libc::fork() }).map(Pid::from_raw)
 }
 
 fn new_temp_folder(parent: &Path) -> io::Result<PathBuf> {

@@ -6,11 +6,14 @@ use std::ptr::null;
 
 use landlock::RulesetCreated;
 use rustix::io::Errno;
-use rustix::process::Pid;
+use rustix::process::{DumpableBehavior, Pid, set_dumpable_behavior};
 
+use super::broker::Tracee;
+use super::channel::{Channel, Message};
+use super::seccomp::{Listener, install_alone};
 use super::signals::Blocked;
-use super::sys::{Step, check, last_errno};
-use super::{access, identity};
+use super::sys::{Step, check, fork, last_errno};
+use super::{access, host, identity, init};
 use crate::Error;
 
 const CHILD_STACK: usize = 256 << 10;
@@ -33,14 +36,14 @@ impl Launch {
         Ok(Self { program: arguments.first().cloned().unwrap_or_default(), arguments, variables })
     }
 
-    /// Returns the running command, and what `install` gave when it installed the command's filter.
-    /// `None` means that nothing ran, since the process is already under a listener.
-    pub fn start<T>(
+    /// Returns the running command, and the listener for its filtered calls. `None` means that
+    /// nothing ran, since this process is already under a listener.
+    pub fn start(
         &self,
         ruleset: RulesetCreated,
-        install: impl Fn() -> Result<T, Errno>,
+        filter: &[libc::sock_filter],
         signals: &Blocked,
-    ) -> Result<Option<(Pid, T)>, Error> {
+    ) -> Result<Option<(Pid, Listener)>, Error> {
         let (arguments, variables) = (pointers(&self.arguments), pointers(&self.variables));
         let mut ruleset = Some(ruleset);
         let mut confined = Err(Errno::SRCH).step("start the command");
@@ -49,18 +52,60 @@ impl Launch {
         let stack = CHILD_STACK + size_of_val(arguments.as_slice());
         let child = vfork(stack, &mut || {
             let Some(ruleset) = ruleset.take() else { return };
-            confined = confine(ruleset, &install);
+            confined = confine(ruleset).and_then(|()| match Listener::install(filter) {
+                Err(Errno::BUSY) => Ok(None),
+                listener => listener.map(Some).step("install its seccomp filter"),
+            });
             if matches!(confined, Ok(Some(_))) {
-                signals.restore_for_command();
-                // SAFETY: both arrays end in null, and point to strings that `self` keeps alive.
-                unsafe {
-                    libc::execvpe(self.program.as_ptr(), arguments.as_ptr(), variables.as_ptr())
-                };
-                refused = Some(last_errno());
+                refused = Some(self.execute(&arguments, &variables, signals));
             }
         });
         let started = Some(child.step("start the command")?).zip(confined?);
         refused.map_or(Ok(started), |errno| Err(self.explain(errno)))
+    }
+
+    /// Starts the command as this thread's tracee. Once it has ended, the channel says whether it
+    /// failed to start: waiting for that here would leave its stops unanswered.
+    pub fn start_traced(
+        &self,
+        ruleset: RulesetCreated,
+        filter: &[libc::sock_filter],
+        signals: &Blocked,
+    ) -> Result<(Pid, Channel), Error> {
+        let (channel, own) = Channel::pair().step("open a channel to the command")?;
+        let Some(child) = fork().step("start the command")? else {
+            drop(channel);
+            init::report(&own, || {
+                // Nothing else runs in the sandbox yet that could read this copy of init's memory.
+                set_dumpable_behavior(DumpableBehavior::Dumpable).step("let itself be traced")?;
+                own.send(&Message::Continued).step("reach its init")?;
+                own.receive().ok_or(Errno::SRCH).step("hear from its init")?;
+                confine(ruleset)?;
+                install_alone(filter).step("install its seccomp filter")?;
+                let (arguments, variables) = (pointers(&self.arguments), pointers(&self.variables));
+                Err(self.explain(self.execute(&arguments, &variables, signals)))
+            })
+        };
+        drop(own);
+        if let Some(Message::Failed(error)) = channel.receive() {
+            return Err(error);
+        }
+        Tracee(child.as_raw_pid()).seize().map_err(host::neither_listener_nor_tracing)?;
+        channel.send(&Message::Continued).step("start the command")?;
+        Ok((child, channel))
+    }
+
+    /// Takes the [`pointers`] to this launch's strings. Returns only if it fails.
+    fn execute(
+        &self,
+        arguments: &[*const c_char],
+        variables: &[*const c_char],
+        signals: &Blocked,
+    ) -> Errno {
+        signals.restore_for_command();
+        // SAFETY: both arrays end in null, and point to strings that `self` keeps alive.
+        unsafe { libc::execvpe(self.program.as_ptr(), arguments.as_ptr(), variables.as_ptr()) };
+        last_errno()
     }
 
     fn explain(&self, errno: Errno) -> Error {
@@ -79,16 +124,9 @@ impl Launch {
     }
 }
 
-fn confine<T>(
-    ruleset: RulesetCreated,
-    install: impl Fn() -> Result<T, Errno>,
-) -> Result<Option<T>, Error> {
+fn confine(ruleset: RulesetCreated) -> Result<(), Error> {
     identity::become_command().step("drop the command's capabilities")?;
-    access::enforce(ruleset).step("apply Landlock")?;
-    match install() {
-        Err(Errno::BUSY) => Ok(None),
-        installed => installed.map(Some).step("install its seccomp filter"),
-    }
+    access::enforce(ruleset).step("apply Landlock")
 }
 
 fn pointers(strings: &[CString]) -> Vec<*const c_char> {

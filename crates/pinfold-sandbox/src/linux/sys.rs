@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 use rustix::path::Arg;
+use rustix::process::Pid;
 
 use crate::Error;
 
@@ -28,6 +29,13 @@ impl<T, E: Into<io::Error>> Step<T> for Result<T, E> {
 /// Turns a C return value into a `Result`.
 pub fn check<T: Default + PartialOrd>(value: T) -> Result<T, Errno> {
     if value < T::default() { Err(last_errno()) } else { Ok(value) }
+}
+
+/// Returns twice: with `None` in the child.
+pub fn fork() -> Result<Option<Pid>, Errno> {
+    // SAFETY: each caller has one thread, so the child finds no lock taken, and it never returns to
+    // the caller's code.
+    check(unsafe { libc::fork() }).map(Pid::from_raw)
 }
 
 pub fn last_errno() -> Errno {

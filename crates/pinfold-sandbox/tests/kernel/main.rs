@@ -7,5 +7,6 @@ mod files;
 mod isolation;
 mod ordinary_work;
 mod process;
+mod without_listener;
 mod without_namespaces;
 mod world;

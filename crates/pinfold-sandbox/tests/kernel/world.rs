@@ -32,9 +32,11 @@ impl Host {
 pub fn hosts() -> Vec<Host> {
     let user = rustix::process::geteuid().is_root().then_some(NOBODY);
     let mut hosts = Vec::new();
-    for [new, old, for_root] in
-        [[None; 3], [Some("capabilities"), Some("namespaces"), Some("namespaces")]]
-    {
+    for [new, old, for_root] in [
+        [None; 3],
+        [Some("listener"); 3],
+        [Some("capabilities"), Some("namespaces"), Some("namespaces")],
+    ] {
         hosts.extend([Host { user, abi: "99", lacks: new }, Host { user, abi: "2", lacks: old }]);
         hosts.extend(user.map(|_| Host { user: None, abi: "99", lacks: for_root }));
     }

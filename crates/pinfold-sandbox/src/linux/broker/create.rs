@@ -13,17 +13,31 @@ use crate::linux::seccomp::Reply;
 use crate::linux::sys::{handle, kind_of, path_of, proc_link};
 
 impl Broker<'_> {
-    /// Opens only regular files in writable folders. The kernel opens all else as the caller, so a
-    /// FIFO can't block the broker, and nothing in `/proc` is opened with the broker's rights.
     pub(super) fn open(
         &self,
         caller: &Caller,
         path: &CallerPath,
         how: OpenHow,
     ) -> Result<Reply, Errno> {
+        match self.file_to_open(caller, path, how)? {
+            Some((entry, is_new)) => self.open_for(caller, &entry, how, is_new),
+            None => Ok(Reply::Continue),
+        }
+    }
+
+    /// The file that the broker is to open, and whether it is new.
+    ///
+    /// That is only ever a regular file in a writable folder. The kernel opens all else, so a
+    /// FIFO can't block the broker, and nothing in `/proc` is opened with the broker's rights.
+    pub(super) fn file_to_open(
+        &self,
+        caller: &Caller,
+        path: &CallerPath,
+        how: OpenHow,
+    ) -> Result<Option<(Entry, bool)>, Errno> {
         let OpenHow { flags, resolve, .. } = how;
         if !flags.contains(OFlags::CREATE) || flags.intersects(OFlags::PATH | OFlags::DIRECTORY) {
-            return Ok(Reply::Continue);
+            return Ok(None);
         }
         let follows = resolve.is_empty() && !flags.contains(OFlags::NOFOLLOW);
         let mut lookup = Lookup::new(caller);
@@ -37,7 +51,7 @@ impl Broker<'_> {
                 _ if entry.spelled != entry.name => return Err(Errno::ISDIR),
                 None => {
                     check_name(&self.rules, &entry, FileType::RegularFile)?;
-                    return self.open_for(caller, &entry, how, true);
+                    return Ok(Some((entry, true)));
                 }
                 Some(_) if flags.contains(OFlags::EXCL) => return Err(Errno::EXIST),
                 Some(FileType::Symlink) if follows && !is_in_proc(&entry.folder)? => {
@@ -45,9 +59,9 @@ impl Broker<'_> {
                 }
                 // Left to the kernel, this would fail if another process removed the file first.
                 Some(FileType::RegularFile) if self.is_ordinary(&entry)? => {
-                    return self.open_for(caller, &entry, how, false);
+                    return Ok(Some((entry, false)));
                 }
-                Some(_) => return Ok(Reply::Continue),
+                Some(_) => return Ok(None),
             }
         }
     }
@@ -67,8 +81,7 @@ impl Broker<'_> {
         caller.lend_umask()?;
         let flags = how.flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let file = fs::openat(&entry.folder, &entry.name, flags, how.mode)?;
-        let number =
-            self.listener.hand_over(caller.call_id, file, how.flags.contains(OFlags::CLOEXEC));
+        let number = self.line.hand_over(caller.call_id, file, how.flags.contains(OFlags::CLOEXEC));
         // The kernel finds that no descriptor is free before it creates anything.
         if is_new && number == Err(Errno::MFILE) {
             fs::unlinkat(&entry.folder, &entry.name, AtFlags::empty())?;

@@ -11,30 +11,35 @@ mod create;
 mod gate;
 mod git_configs;
 mod group_signal;
+mod line;
 mod lookup;
 mod names;
 mod own_sockets;
 mod sockets;
+mod tracer;
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::io::Errno;
+use rustix::process::{Pid, WaitStatus};
 
 use self::call::Call;
 pub use self::call::SYS_RENAMEAT;
 use self::caller::Caller;
 use self::gate::Places;
 pub use self::gate::{CHANGES, Gate};
+pub use self::line::Line;
 use self::own_sockets::OwnSockets;
+pub use self::tracer::{Tracee, Tracer};
 use super::host::Features;
 use super::rules::Rules;
-use super::seccomp::{Listener, Reply};
+use super::seccomp::Reply;
 use crate::Block;
 
 pub struct Broker<'a> {
-    listener: Arc<Listener>,
+    line: Arc<Line>,
     rules: Rules<'a>,
     unsearched: &'a [PathBuf],
     /// The Unix sockets bound in the sandbox, on kernels where Landlock doesn't know them.
@@ -48,22 +53,35 @@ pub struct Broker<'a> {
     places: Option<Places>,
 }
 
-/// Answers the command's filtered calls. Its descriptor is readable when one is waiting.
-pub trait Serve: AsFd {
+/// Answers the command's filtered calls.
+pub trait Serve {
+    /// Readable when a call is waiting. Without it, SIGCHLD says that one may be.
+    fn calls(&self) -> Option<BorrowedFd<'_>>;
+
     fn answer_next(&mut self);
+
+    /// Gets all that `wait` reports.
+    fn on_change(&mut self, _thread: Pid, _status: WaitStatus) -> Change {
+        Change::Real
+    }
+
     /// What has been refused so far.
     fn take_blocks(&mut self) -> Vec<Block>;
 }
 
-impl AsFd for Broker<'_> {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.listener.as_fd()
-    }
+/// What a report from `wait` means.
+pub enum Change {
+    /// What it says.
+    Real,
+    /// The thread goes on after a stop, though the report is of one.
+    Continued,
+    /// Nothing: it only concerns the tracer.
+    Tracing,
 }
 
 impl<'a> Broker<'a> {
     pub fn new(
-        listener: Listener,
+        line: Line,
         rules: Rules<'a>,
         unsearched: &'a [PathBuf],
         git_configs: Vec<(PathBuf, OwnedFd)>,
@@ -72,7 +90,7 @@ impl<'a> Broker<'a> {
     ) -> Self {
         let own_sockets = (!features.scoped_unix_sockets).then(OwnSockets::default);
         Self {
-            listener: Arc::new(listener),
+            line: Arc::new(line),
             rules,
             unsearched,
             own_sockets,
@@ -85,18 +103,22 @@ impl<'a> Broker<'a> {
 }
 
 impl Serve for Broker<'_> {
+    fn calls(&self) -> Option<BorrowedFd<'_>> {
+        self.line.listener().map(AsFd::as_fd)
+    }
+
     fn answer_next(&mut self) {
-        let Ok(notification) = self.listener.receive() else { return };
+        let Some(Ok(notification)) = self.line.listener().map(|it| it.receive()) else { return };
         let caller = Caller::new(&notification);
         let call = match Call::read(&caller, &notification) {
             Ok(call) => call,
-            Err(errno) => return self.listener.reply(caller.call_id, Reply::Error(errno)),
+            Err(errno) => return self.line.reply(caller.call_id, Reply::Error(errno)),
         };
         if let Some(reply) =
             self.answer(&caller, &call).unwrap_or_else(|errno| Some(Reply::Error(errno)))
         {
             self.note_blocks(&caller, &call, &reply);
-            self.listener.reply(caller.call_id, reply);
+            self.line.reply(caller.call_id, reply);
         }
     }
 

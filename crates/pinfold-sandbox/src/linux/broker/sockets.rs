@@ -139,8 +139,8 @@ impl Broker<'_> {
             return Ok(Some(connect()));
         }
         // The server may need the broker before it accepts.
-        let (listener, id) = (Arc::clone(&self.listener), caller.call_id);
-        let thread = std::thread::Builder::new().spawn(move || listener.reply(id, connect()));
+        let (line, id) = (Arc::clone(&self.line), caller.call_id);
+        let thread = std::thread::Builder::new().spawn(move || line.reply(id, connect()));
         thread.map(|_| None).map_err(|_| Errno::AGAIN)
     }
 }

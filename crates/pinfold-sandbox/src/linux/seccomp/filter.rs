@@ -75,10 +75,10 @@ const REFUSED: &[c_long] = &[
 /// Which calls go to the broker.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Brokering {
-    /// None: there is no listener to be had.
-    Nothing,
     /// Those that make names, and with `reports_all` those that the mounts may refuse.
     Names { reports_all: bool },
+    /// The same, by way of `ptrace`.
+    TracedNames { reports_all: bool },
     /// All that namespaces would otherwise make safe.
     Everything,
 }
@@ -95,7 +95,12 @@ pub fn filter(features: Features, brokering: Brokering) -> Vec<libc::sock_filter
     let mut program = Program::default();
     let error = |errno: i32| libc::SECCOMP_RET_ERRNO | errno as u32;
     let allow = program.verdict(libc::SECCOMP_RET_ALLOW);
-    let broker = program.verdict(libc::SECCOMP_RET_USER_NOTIF);
+    let is_traced = matches!(brokering, Brokering::TracedNames { .. });
+    let broker = program.verdict(if is_traced {
+        libc::SECCOMP_RET_TRACE
+    } else {
+        libc::SECCOMP_RET_USER_NOTIF
+    });
     let refuse = program.verdict(error(libc::EPERM));
     let missing = program.verdict(error(libc::ENOSYS));
     let kill = program.verdict(libc::SECCOMP_RET_KILL_PROCESS);
@@ -104,16 +109,27 @@ pub fn filter(features: Features, brokering: Brokering) -> Vec<libc::sock_filter
 
     // Of two verdicts on a call, the first counts.
     let mut calls = match brokering {
-        Brokering::Nothing => Vec::new(),
-        Brokering::Names { reports_all } => naming_calls(&mut program, to, features, reports_all),
+        Brokering::Names { reports_all } | Brokering::TracedNames { reports_all } => {
+            naming_calls(&mut program, to, features, reports_all)
+        }
         Brokering::Everything => gated::calls(&mut program, to, features),
     };
-    let naming = if brokering == Brokering::Nothing { allow } else { broker };
-    for (numbers, verdict) in [(BROKERED, naming), (MISSING, missing), (REFUSED, refuse)] {
+    if is_traced || is_gated {
+        // A listener of the command's own would outrank the broker, and could let every call through.
+        // The kernel refuses one only while another is open.
+        let listens = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as i32;
+        let busy = program.verdict(error(libc::EBUSY));
+        calls.push((libc::SYS_seccomp, program.if_any_bit(Argument(1), listens, busy, allow)));
+        // Its flags are in memory, where they can be neither filtered nor safely changed.
+        calls.push((libc::SYS_openat2, missing));
+    }
+    for (numbers, verdict) in [(BROKERED, broker), (MISSING, missing), (REFUSED, refuse)] {
         calls.extend(numbers.iter().map(|number| (*number, verdict)));
     }
 
-    let new_namespace = program.if_any_bit(Argument(0), libc::CLONE_NEWUSER, refuse, allow);
+    // The command could be the tracer of an untraced child.
+    let escapes = libc::CLONE_NEWUSER | if is_traced { libc::CLONE_UNTRACED } else { 0 };
+    let new_namespace = program.if_any_bit(Argument(0), escapes, refuse, allow);
     calls.extend([(libc::SYS_clone, new_namespace), (libc::SYS_unshare, new_namespace)]);
 
     // The first two type into the terminal, for the user's shell to read; the third breaks it.
@@ -122,18 +138,11 @@ pub fn filter(features: Features, brokering: Brokering) -> Vec<libc::sock_filter
     calls.push((libc::SYS_ioctl, program.switch(Argument(1), &requests, others)));
 
     let pair = sockets(&mut program, features, allow, allow, refuse);
-    let socket = match brokering {
-        Brokering::Everything => sockets(&mut program, features, broker, refuse, refuse),
-        // Nothing would keep it from the host's Unix sockets.
-        Brokering::Nothing if !features.scoped_unix_sockets => {
-            program.switch(Argument(0), &[(libc::AF_UNIX as u32, refuse)], pair)
-        }
-        _ => pair,
-    };
+    let socket =
+        if is_gated { sockets(&mut program, features, broker, refuse, refuse) } else { pair };
     calls.extend([(libc::SYS_socket, socket), (libc::SYS_socketpair, pair)]);
     if !features.scoped_signals && !is_gated {
-        let own_group = if brokering == Brokering::Nothing { refuse } else { broker };
-        calls.push((libc::SYS_kill, program.switch(Argument(0), &[(0, own_group)], allow)));
+        calls.push((libc::SYS_kill, program.switch(Argument(0), &[(0, broker)], allow)));
     }
 
     let mut calls: Vec<_> = calls.into_iter().map(|(number, to)| (number as u32, to)).collect();

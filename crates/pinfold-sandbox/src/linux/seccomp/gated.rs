@@ -65,16 +65,11 @@ pub fn calls(program: &mut Program, to: Verdicts, features: Features) -> Vec<(c_
     {
         calls.extend(numbers.iter().map(|number| (*number, verdict)));
     }
-    // A bare handle gives no access, and can't be handed over. `openat2` has that flag in memory.
+    // A bare handle gives no access, and can't be handed over.
     calls.push((libc::SYS_openat, program.if_any_bit(Argument(2), libc::O_PATH, allow, broker)));
     #[cfg(target_arch = "x86_64")]
     calls.push((libc::SYS_open, program.if_any_bit(Argument(1), libc::O_PATH, allow, broker)));
-    calls.push((libc::SYS_openat2, missing));
 
-    // If the broker died, a listener of the command's own could let every call through.
-    let listens = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as i32;
-    let busy = program.verdict(libc::SECCOMP_RET_ERRNO | libc::EBUSY as u32);
-    calls.push((libc::SYS_seccomp, program.if_any_bit(Argument(1), listens, busy, allow)));
     // The broker couldn't read the calls of an undumpable process.
     let pretend = program.verdict(libc::SECCOMP_RET_ERRNO);
     let dumpable = [(libc::PR_SET_DUMPABLE as u32, pretend)];

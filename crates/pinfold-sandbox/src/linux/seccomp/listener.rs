@@ -8,6 +8,7 @@ use crate::linux::sys::check;
 
 pub type Notification = libc::seccomp_notif;
 
+#[derive(Clone, Copy)]
 pub enum Reply {
     /// The kernel runs the call, with whatever its arguments point to by then. So this is only for
     /// calls that Landlock and the mounts make safe without any check.

@@ -85,7 +85,6 @@ impl<'a> View<'a> {
             temp_folder: temp_folder.to_owned(),
             writable_folders,
             writable_files,
-            writable_paths: Vec::new(),
             programs: Some(programs::places(&chart)),
             reopened: Vec::new(),
             sockets: plan.sockets.iter().filter_map(|path| socket_at(path)).collect(),

@@ -44,8 +44,6 @@ pub struct View<'a> {
     pub writable_folders: Vec<OwnedFd>,
     /// Files, and folders of devices, that may only be written to.
     pub writable_files: Vec<OwnedFd>,
-    /// Where the writable folders are, other than the temp folders.
-    pub writable_paths: Vec<PathBuf>,
     /// The only places that programs may be run from, where no mount hides the others.
     pub programs: Option<Vec<PathBuf>>,
     pub reopened: Vec<Reopened>,
@@ -91,7 +89,6 @@ impl<'a> View<'a> {
             temp_folder,
             writable_folders: mounted.writable_folders,
             writable_files: mounted.writable_files,
-            writable_paths: mounted.writable_paths,
             programs: None,
             reopened: mounted.reopened,
             sockets: plan.sockets.iter().filter_map(|path| socket_at(path)).collect(),

@@ -12,7 +12,7 @@ mod places;
 mod processes;
 
 use std::net::SocketAddrV4;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -95,19 +95,17 @@ impl<'a> Gate<'a> {
     }
 }
 
-impl AsFd for Gate<'_> {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.broker.as_fd()
-    }
-}
-
 impl Serve for Gate<'_> {
+    fn calls(&self) -> Option<BorrowedFd<'_>> {
+        self.broker.calls()
+    }
+
     fn answer_next(&mut self) {
-        let Ok(call) = self.broker.listener.receive() else { return };
+        let Some(Ok(call)) = self.broker.line.listener().map(|it| it.receive()) else { return };
         let caller = Caller { shared_memory: self.shared_memory.clone(), ..Caller::new(&call) };
         if let Some(reply) = self.answer(&caller, &call).unwrap_or_else(|it| Some(Reply::Error(it)))
         {
-            self.broker.listener.reply(caller.call_id, reply);
+            self.broker.line.reply(caller.call_id, reply);
         }
     }
 

@@ -62,7 +62,7 @@ impl Gate<'_> {
         }
         held.push_back((id_of(&fs::fstat(&socket)?), fcntl_dupfd_cloexec(&socket, 0)?));
         let close_on_exec = kind & libc::SOCK_CLOEXEC != 0;
-        let number = self.broker.listener.hand_over(caller.call_id, socket, close_on_exec)?;
+        let number = self.broker.line.hand_over(caller.call_id, socket, close_on_exec)?;
         Ok(Reply::Value(number.into()))
     }
 

@@ -12,9 +12,10 @@ use super::Gate;
 use crate::Attempt;
 use crate::linux::broker::call::{CallerPath, OpenHow};
 use crate::linux::broker::caller::Caller;
+use crate::linux::broker::line::Line;
 use crate::linux::broker::lookup::{Lookup, check_process_file, is_in_proc};
 use crate::linux::broker::names::check_name;
-use crate::linux::seccomp::{Listener, Reply};
+use crate::linux::seccomp::Reply;
 use crate::linux::sys::{handle, id_of, kind_of, path_of, proc_link};
 
 impl Gate<'_> {
@@ -97,16 +98,16 @@ impl Gate<'_> {
         let request = Request { call_id: caller.call_id, flags, mode };
         if kind == FileType::Fifo && !flags.intersects(OFlags::NONBLOCK | OFlags::RDWR) {
             // This waits for the other end, which the broker may have to open too.
-            let listener = Arc::clone(&self.broker.listener);
+            let line = Arc::clone(&self.broker.line);
             let wait = move || {
-                let reply = request.open(&file).and_then(|it| request.give(&listener, it));
-                listener.reply(request.call_id, reply.unwrap_or_else(Reply::Error));
+                let reply = request.open(&file).and_then(|it| request.give(&line, it));
+                line.reply(request.call_id, reply.unwrap_or_else(Reply::Error));
             };
             return std::thread::Builder::new().spawn(wait).map(|_| None).map_err(|_| Errno::AGAIN);
         }
         let opened = request.open(self.terminals.meant_by(caller, &stat)?.unwrap_or(&file))?;
         self.terminals.note(&opened, &stat)?;
-        request.give(&self.broker.listener, opened).map(Some)
+        request.give(&self.broker.line, opened).map(Some)
     }
 }
 
@@ -123,8 +124,8 @@ impl Request {
         fs::open(proc_link(file), flags | OFlags::CLOEXEC | OFlags::NOCTTY, self.mode)
     }
 
-    fn give(self, listener: &Listener, file: OwnedFd) -> Result<Reply, Errno> {
-        let number = listener.hand_over(self.call_id, file, self.flags.contains(OFlags::CLOEXEC));
+    fn give(self, line: &Line, file: OwnedFd) -> Result<Reply, Errno> {
+        let number = line.hand_over(self.call_id, file, self.flags.contains(OFlags::CLOEXEC));
         Ok(Reply::Value(number?.into()))
     }
 }
