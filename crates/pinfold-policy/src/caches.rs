@@ -47,9 +47,14 @@ impl Policy {
         CACHES.iter().filter_map(cache).collect()
     }
 
-    /// The project's own folder in pinfold's. All in it can be made again, so a new format gets a new name.
+    /// All in here can be made again, so a new format gets a new name.
+    pub(crate) fn stores(&self) -> PathBuf {
+        self.places.state.join("projects-v1")
+    }
+
+    /// The project's own folder among the stores.
     pub(crate) fn store(&self) -> PathBuf {
-        let mut store = self.places.state.join("projects-v1");
+        let mut store = self.stores();
         store.extend(self.places.workspace().iter().skip(1));
         store.join("%")
     }

@@ -66,6 +66,7 @@ impl Policy {
             unsearched: git_folder
                 .iter()
                 .flat_map(|folder| GIT_STORES.iter().map(|name| folder.join(name)))
+                .chain([self.stores()])
                 .collect(),
             removed_variables: environment.names().filter(is_secret).map(Into::into).collect(),
             checkouts: repository.iter().map(|repository| repository.root.clone()).collect(),

@@ -16,7 +16,9 @@ impl Plan {
 
 /// Makes the folder for the project's own caches. Without it they are read-only, which is safe.
 pub fn prepare(plan: &Plan) {
-    if let Some(folder) = plan.own_caches() {
+    // A store that another run makes later would have no mask, which matters where the command can write.
+    let is_exposed = |store: &PathBuf| plan.writable.iter().any(|folder| store.starts_with(folder));
+    if let Some(folder) = plan.own_caches().or_else(|| plan.store.clone().filter(is_exposed)) {
         let _ = DirBuilder::new().recursive(true).mode(0o700).create(folder);
     }
 }
