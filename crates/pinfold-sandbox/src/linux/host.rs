@@ -46,6 +46,20 @@ pub fn withholds_namespaces(error: &Error) -> bool {
         if source.raw_os_error().is_some_and(|errno| refusals.contains(&errno)))
 }
 
+/// Without namespaces the broker has no capability, so Yama must let an ancestor read memory.
+pub fn check_callers_readable() -> Result<(), Error> {
+    let scope = std::fs::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+    if matches!(scope.first(), None | Some(b'0' | b'1')) {
+        return Ok(());
+    }
+    Err(Error::Unsupported {
+        missing: "without user namespaces, guarding files takes reading the command's system \
+                  calls, which Yama forbids here"
+            .into(),
+        fix: "allow user namespaces, or set the sysctl kernel.yama.ptrace_scope to 1".into(),
+    })
+}
+
 const FREE_THE_LISTENER: &str =
     "run pinfold outside other sandboxes; on WSL2, switch mirrored networking off";
 

@@ -129,6 +129,7 @@ pub fn run_without_namespaces(
     layout: Layout,
     temp_folder: &Path,
 ) -> Result<Exit, Error> {
+    host::check_callers_readable()?;
     family::adopt_orphans().step("adopt orphans")?;
     // The broker makes every connection here, so Landlock would take no socket for the command's own.
     let features = Features { scoped_unix_sockets: false, ..Features::detect(plan)? };

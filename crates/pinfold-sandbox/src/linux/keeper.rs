@@ -13,9 +13,10 @@ use rustix::process::{self, WaitOptions};
 
 use super::channel::{Channel, Message};
 use super::init::{self, Job};
+use super::seccomp::Listener;
 use super::sys::{Step, check, fork};
 use super::view::Layout;
-use super::{family, signals};
+use super::{family, host, signals};
 use crate::{Error, Plan};
 
 /// Starts the keeper, and returns the channel to its init.
@@ -32,6 +33,10 @@ pub fn start(
     drop(channel);
     init::take_own_name();
     signals::set_ignored(libc::SIGCHLD, false);
+    // Inside another sandbox a later step would fail first, and blame something else.
+    if Listener::is_taken() {
+        fail(&inner_channel, host::neither_namespaces_nor_listener());
+    }
     let temp_folder = new_temp_folder(&layout.temp_folder).step("make a temp folder");
     let temp_folder = temp_folder.unwrap_or_else(|error| fail(&inner_channel, error));
     match family::adopt_orphans().and_then(|()| fork()).step("start its init") {

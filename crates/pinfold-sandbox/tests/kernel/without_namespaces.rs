@@ -175,6 +175,14 @@ fn caches_are_redirected_and_blocks_reported() {
 }
 
 #[test]
+fn a_run_inside_another_is_named() {
+    prints(
+        "$RUN --need $(command -v confine) -- confine -- echo ran 2>&1 | grep -c 'inside pinfold'",
+        "1\n",
+    );
+}
+
+#[test]
 fn a_host_with_no_listener_either_is_named() {
     for host in bare_hosts() {
         let script = "without listener $RUN -- echo ran 2>&1 | grep -c 'or a seccomp listener'";

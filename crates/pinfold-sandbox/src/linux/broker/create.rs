@@ -171,7 +171,8 @@ impl Broker<'_> {
             return Err(Errno::BUSY);
         }
         self.admit_entry(&from, kind)?;
-        if flags.is_empty() && self.save_git_config(&from, &to)? {
+        let report = |_: &Errno| _ = self.admit_entry(&to, kind);
+        if flags.is_empty() && self.save_git_config(&from, &to).inspect_err(report)? {
             return Ok(());
         }
         self.admit_entry(&to, kind)?;

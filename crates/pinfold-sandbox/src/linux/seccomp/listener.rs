@@ -54,6 +54,18 @@ impl Listener {
         }
     }
 
+    /// Whether this thread is already under a listener. Leaves it under a filter that allows all.
+    pub fn is_taken() -> bool {
+        let allow = libc::sock_filter {
+            code: libc::BPF_RET as u16,
+            jt: 0,
+            jf: 0,
+            k: libc::SECCOMP_RET_ALLOW,
+        };
+        let _ = rustix::thread::set_no_new_privs(true);
+        Self::install(&[allow]).is_err_and(|errno| errno == Errno::BUSY)
+    }
+
     /// Fails if the caller has died or been interrupted meanwhile.
     pub fn receive(&self) -> Result<Notification, Errno> {
         // SAFETY: the record is all integers, and the request fills in one such record.

@@ -30,6 +30,12 @@ impl Places {
     }
 
     fn note(&self, attempt: Attempt, path: &Path) {
+        // With namespaces these simply aren't there, and programs often try them in passing.
+        if let (_, Content::Devices | Content::Processes) | (Attempt::Read, Content::Temp) =
+            (attempt, self.chart.content(path))
+        {
+            return;
+        }
         let (block, mut blocks) =
             (Block { attempt, path: path.to_owned() }, self.blocks.borrow_mut());
         if blocks.len() < MOST_BLOCKS && !blocks.contains(&block) {
