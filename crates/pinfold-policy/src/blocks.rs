@@ -52,11 +52,7 @@ impl Policy {
                 "only git's harmless keys, such as a branch's upstream, can be saved".to_owned(),
                 None,
             ),
-            (.., Some(name))
-                if is_working
-                    || path.parent() == Some(&self.places.home)
-                    || path.starts_with(&self.places.config) =>
-            {
+            (.., Some(name)) => {
                 (format!("{name} is protected, as other programs load code from it"), None)
             }
             _ if is_working => ("it is, or leads to, a guarded path".to_owned(), None),
@@ -89,6 +85,10 @@ impl Policy {
         };
         let is_new = writes && self.files.kind(path).is_none();
         let path = path.parent().filter(|folder| is_new && !is_broad(folder)).unwrap_or(path);
+        let path = path
+            .ancestors()
+            .find(|folder| writes && folder.extension().is_some_and(|ending| ending == "git"))
+            .unwrap_or(path);
         let value = match path.strip_prefix(home) {
             Ok(inside) => format!("~/{}", inside.to_str()?),
             Err(_) => path.to_str()?.to_owned(),
@@ -97,8 +97,15 @@ impl Policy {
             true => ("sandbox.filesystem.allowWrite", &self.write_fence),
             false => ("sandbox.filesystem.allowRead", &self.read_fence),
         };
-        let is_safe =
-            !is_broad(path) && !value.contains(['*', '?', '[', '\\']) && redact(&value) == value;
+        // What is put on `PATH` later runs unconfined.
+        let programs = self.places.environment.variable("PATH").unwrap_or_default();
+        let holds_programs =
+            std::env::split_paths(programs).chain([home.join(".local/bin")]).any(|folder| {
+                folder.is_absolute() && (folder.starts_with(path) || path.parent() == Some(&folder))
+            });
+        let is_safe = !(is_broad(path) || (writes && holds_programs))
+            && !value.contains(['*', '?', '[', '\\'])
+            && redact(&value) == value;
         is_safe.then(|| Grant { key, value, needs_user_scope: fence.is_some() })
     }
 
@@ -106,10 +113,14 @@ impl Policy {
     pub fn ignored_violations(&self, command: &str) -> Vec<String> {
         let ignored =
             self.sandbox.ignored.iter().filter(|(part, _)| part == "*" || command.contains(part));
-        ignored
-            .map(|(_, text)| text.as_str())
-            .chain(PROBES.iter().copied())
-            .map(Into::into)
+        let texts =
+            ignored.map(|(_, text)| text.trim_end_matches('*')).chain(PROBES.iter().copied());
+        let home = self.places.home.to_string_lossy();
+        texts
+            .map(|text| {
+                text.strip_prefix('~')
+                    .map_or_else(|| text.to_owned(), |rest| format!("{home}{rest}"))
+            })
             .collect()
     }
 }

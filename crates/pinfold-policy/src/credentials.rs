@@ -49,8 +49,9 @@ const FILES: &[&str] = &[
     ".vault-token",
     "Library/Keychains",
 ];
-/// What ssh needs that isn't a key.
-const OPEN_FILES: &[&str] = &[".ssh/config", ".ssh/known_hosts"];
+/// What ssh needs that isn't a private key.
+const OPEN_FILES: &[&str] =
+    &[".ssh/*.pub", ".ssh/allowed_signers", ".ssh/config", ".ssh/known_hosts"];
 
 /// What is kept from the agent and its commands.
 #[derive(Default)]

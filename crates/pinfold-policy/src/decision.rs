@@ -60,6 +60,8 @@ pub struct Checkout {
     pub command: String,
     /// The top of the checkout.
     pub root: PathBuf,
+    /// Where the command runs.
+    pub directory: PathBuf,
     /// Arguments for git. The first query that succeeds lists the files.
     pub queries: Vec<Vec<String>>,
 }

@@ -79,7 +79,7 @@ impl Policy {
             store: Some(self.store()),
             sockets: self.sandbox.sockets.clone(),
             git_configs: git_folder
-                .filter(|_| needs.runs_tools)
+                .filter(|_| needs.runs_tools && !self.opens_files())
                 .map(|folder| self.git_configs(folder))
                 .unwrap_or_default(),
             ..Plan::default()
@@ -148,6 +148,11 @@ impl Policy {
             }
         }
         read_only.extend(outer_git.map(|folder| protected::in_git_folder(folder)));
+        let loaded = places
+            .repository
+            .iter()
+            .flat_map(|repository| repository.loaded_paths(&*self.files, &places.home));
+        read_only.push(exactly(loaded.filter(|path| !places.directory.starts_with(path))));
         read_only.extend(sets(&self.deny.edits));
         read_only
     }

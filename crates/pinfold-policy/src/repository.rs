@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use pinfold_shell::normalise;
 
 use crate::files::{Files, Kind};
+use crate::places::expand_home;
 
 /// A git checkout.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +21,25 @@ pub(crate) struct Repository {
 }
 
 impl Repository {
+    /// The folder of hooks and the included files that the repository's configuration names.
+    pub fn loaded_paths(&self, files: &dyn Files, home: &Path) -> Vec<PathBuf> {
+        let config = files.read(&self.common_folder.join("config")).unwrap_or_default();
+        let mut is_include = false;
+        let named = config.lines().map(str::trim).filter_map(|line| {
+            if line.starts_with('[') {
+                is_include = line.to_ascii_lowercase().starts_with("[include");
+            }
+            let (key, value) = line.split_once('=')?;
+            let base = match key.trim().to_ascii_lowercase().as_str() {
+                "hookspath" => &self.root,
+                "path" if is_include => &self.common_folder,
+                _ => return None,
+            };
+            Some(normalise(&expand_home(value.trim().trim_matches('"'), home, base)))
+        });
+        named.filter(|path| !path.starts_with("/dev")).collect()
+    }
+
     /// The checkout that holds the real folder `start`.
     pub fn around(files: &dyn Files, start: &Path) -> Option<Self> {
         let mut marked = start

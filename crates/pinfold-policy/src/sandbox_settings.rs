@@ -154,7 +154,8 @@ impl Sandbox {
             !scrubs && settings.flag("sandbox.filesystem.disabled", may_disable) == Some(true);
 
         for (layer, entry) in settings.grants("sandbox.excludedCommands", any_scope) {
-            let program = entry.value.split([' ', ':']).next().unwrap_or_default();
+            let program =
+                entry.value.split_whitespace().next().unwrap_or_default().trim_end_matches(":*");
             if is_own(layer) || !runs_anything(program) {
                 self.excluded.push(CommandPattern::new(&entry.value));
             } else {
@@ -204,7 +205,9 @@ impl Sandbox {
 /// Whether it is a wildcard, a wrapper, a shell or an interpreter.
 fn runs_anything(program: &str) -> bool {
     let row = table::program(program.rsplit('/').next().unwrap_or(program));
-    program.contains('*')
+    let is_plain = |char: char| char.is_alphanumeric() || "-_./+".contains(char);
+    program.is_empty()
+        || !program.chars().all(is_plain)
         || row.is_some_and(|(_, row)| {
             row.form.input.is_some() || row.form.operands == Some(table::Role::Command)
         })

@@ -20,7 +20,15 @@ pub enum Error {
         /// What the kernel said.
         source: io::Error,
     },
-    /// A promise can't be kept here.
+    /// A promise can't be kept for this plan, these files or these descriptors, which a command may have arranged.
+    #[error("can't confine the command: {missing}; {fix}")]
+    Unenforceable {
+        /// What stands in the way.
+        missing: String,
+        /// What the user can do about it.
+        fix: String,
+    },
+    /// The host lacks what a promise takes.
     #[error("can't confine the command: {missing}; {fix}")]
     Unsupported {
         /// What is lacking.
@@ -44,7 +52,7 @@ impl Error {
         match self {
             Self::NotFound { .. } => 127,
             Self::NotExecutable { .. } => 126,
-            Self::Unsupported { .. } | Self::Failed { .. } => 125,
+            Self::Unenforceable { .. } | Self::Unsupported { .. } | Self::Failed { .. } => 125,
         }
     }
 }

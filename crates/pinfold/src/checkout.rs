@@ -2,24 +2,38 @@
 //!
 //! git goes on past a file that it can't replace, so it has to be refused before it starts.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::process::Stdio;
 
-use pinfold_policy::Checkout;
-use pinfold_sandbox::Plan;
+use anyhow::Result;
+use clap::Args;
+use pinfold_policy::{Checkout, Needs};
+use pinfold_sandbox::{Plan, Sandbox};
+
+use crate::flags::{PolicyFlags, load_quietly};
+use crate::hooks::worker::another_pinfold;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[arg(last = true)]
+    query: Vec<OsString>,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
 
 /// A guarded file that the checkout would have to change.
-pub fn obstacle(checkout: &Checkout, plan: &Plan) -> Option<PathBuf> {
-    let git = system_git(plan)?;
+pub fn obstacle(checkout: &Checkout, plan: &Plan, flags: &PolicyFlags) -> Option<PathBuf> {
     let names = checkout.queries.iter().find_map(|query| {
-        let (subcommand, rest) = query.split_first()?;
-        let mut command = Command::new(&git);
-        command.current_dir(&checkout.root).env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null());
-        command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", subcommand]);
-        command.args(["-r", "-z", "--name-only", "--ignore-submodules"]).args(rest).arg("--");
-        command.output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+        let mut command = another_pinfold().ok()?;
+        command
+            .arg("git-query")
+            .args(flags.for_worker())
+            .args(["--", "-C"])
+            .arg(&checkout.directory);
+        let output = command.args(query).stdin(Stdio::null()).output().ok()?;
+        output.status.success().then_some(output.stdout)
     })?;
     let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
     names.map(|name| checkout.root.join(OsStr::from_bytes(name))).find(|path| {
@@ -27,18 +41,12 @@ pub fn obstacle(checkout: &Checkout, plan: &Plan) -> Option<PathBuf> {
     })
 }
 
-/// This git runs unconfined, so it mustn't be one that a confined command could have put on `PATH`.
-fn system_git(plan: &Plan) -> Option<PathBuf> {
-    let is_safe = |path: &Path| {
-        let writable = plan.writable.iter().filter_map(|folder| folder.canonicalize().ok());
-        path.is_absolute()
-            && path
-                .canonicalize()
-                .is_ok_and(|real| writable.into_iter().all(|folder| !real.starts_with(folder)))
-    };
-    let folders = std::env::var_os("PATH")?;
-    std::env::split_paths(&folders)
-        .filter(|folder| is_safe(folder))
-        .map(|folder| folder.join("git"))
-        .find(|git| is_safe(git))
+/// `pinfold git-query`. Even a diff runs filters and hooks, so git gets nothing to write to, and no network.
+pub fn query(arguments: &Arguments) -> Result<u8> {
+    let sandbox = Sandbox::start();
+    let mut plan = load_quietly(&arguments.policy.options()?)?.plan(&Needs::default());
+    plan.needed.append(&mut plan.writable);
+    plan.sockets.clear();
+    let words = [&["git".into()], arguments.query.as_slice()].concat();
+    sandbox.run(&plan, &words, drop)?.exit.pass_on()
 }

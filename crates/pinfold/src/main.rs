@@ -53,6 +53,8 @@ enum Command {
     Test(test::Arguments),
     #[command(hide = true)]
     HookWorker(hooks::worker::Arguments),
+    #[command(hide = true)]
+    GitQuery(checkout::Arguments),
 }
 
 pinfold_sandbox::entry_point!(start);
@@ -71,6 +73,7 @@ fn start() -> u8 {
         Command::Check(arguments) => check::check(&arguments),
         Command::Trust(arguments) => trust::trust(&arguments),
         Command::Test(arguments) => test::test(&arguments),
+        Command::GitQuery(arguments) => checkout::query(&arguments),
         Command::HookWorker(arguments) => hooks::worker::work(&arguments),
     });
     match outcome {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
@@ -69,7 +70,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
     let plan = Plan { reports_all: arguments.learn, ..policy.plan(&approved.needs) };
     for checkout in &approved.needs.checkouts {
-        if let Some(path) = checkout::obstacle(checkout, &plan) {
+        if let Some(path) = checkout::obstacle(checkout, &plan, flags) {
             let block = policy.explain(&Block { attempt: Attempt::Write, path });
             let command = redact(&checkout.command);
             terminal::say(format_args!(
@@ -143,6 +144,12 @@ fn run_unconfined(approved: &Approved, judge: &Judge) -> Result<u8> {
     let Some((program, arguments)) = approved.command.split_first() else { return Ok(REFUSED) };
     let (mut command, start) = (Command::new(program), Instant::now());
     command.args(arguments);
+    // An entry names a program, and a confined command mustn't get to supply it.
+    if judge.confinement == Confinement::Confined
+        && !approved.call.tool_input.contains_key("dangerouslyDisableSandbox")
+    {
+        command.env("PATH", path_outside(&judge.policy.plan(&approved.needs))?);
+    }
     // With nothing to do afterwards, the command takes this process's place, and so its signals.
     let status =
         if judge.hooks().follow(&approved.call) { command.status() } else { Err(command.exec()) };
@@ -163,6 +170,24 @@ fn run_unconfined(approved: &Approved, judge: &Judge) -> Result<u8> {
     };
     terminal::say(&error);
     Ok(error.exit_code())
+}
+
+/// `PATH`, less the folders that a confined command can write to or redirect.
+fn path_outside(plan: &Plan) -> Result<OsString> {
+    let writable: Vec<_> = plan
+        .writable
+        .iter()
+        .filter_map(|folder| folder.canonicalize().ok())
+        .filter(|folder| folder.parent().is_some())
+        .collect();
+    let is_outside = |folder: &PathBuf| {
+        let mut places = folder.ancestors().filter_map(|above| above.canonicalize().ok());
+        folder.is_absolute()
+            && !places.any(|place| writable.iter().any(|open| place.starts_with(open)))
+    };
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let kept: Vec<_> = std::env::split_paths(&folders).filter(is_outside).collect();
+    Ok(if kept.is_empty() { "/usr/bin:/bin".into() } else { std::env::join_paths(kept)? })
 }
 
 fn report(policy: &Policy, blocks: &[Block], gate: &Gate, learns: bool) {

@@ -115,6 +115,9 @@ fn a_checkout_that_would_change_a_protected_file_is_refused_before_it_starts() {
         "git reset --hard other",
         "git cherry-pick other",
         "git rebase other",
+        "git checkout other -- .",
+        "git restore -s other .",
+        "git pull . other",
     ] {
         let outcome = world.pinfold(&["run", "-c", command]);
         assert_eq!(outcome.code, Some(126), "{command}: {}", outcome.stderr);
@@ -124,7 +127,23 @@ fn a_checkout_that_would_change_a_protected_file_is_refused_before_it_starts() {
         outside(&world, "git status --short; git branch --show-current; cat a"),
         "main\na\n"
     );
-    assert_eq!(world.pinfold(&["run", "-c", "git switch plain"]).code, Some(0));
+    assert_eq!(
+        world
+            .pinfold(&[
+                "run",
+                "-c",
+                "git checkout other -- a && git checkout HEAD a && git switch plain"
+            ])
+            .code,
+        Some(0)
+    );
+
+    outside(&world, "git switch -q other; echo edited | tee a .claude/commands/x.md");
+    for command in ["git rebase --autostash other", "git checkout .", "git restore .", "git stash"]
+    {
+        assert_eq!(world.pinfold(&["run", "-c", command]).code, Some(126), "{command}");
+    }
+    assert_eq!(outside(&world, "cat a"), "edited\n");
 }
 
 #[test]
@@ -261,11 +280,23 @@ fn an_excluded_command_needs_approval_and_frees_only_itself() {
     assert_eq!(world.pinfold(&["run", "-c", "git gc"]).code, Some(126));
     assert_eq!(world.pinfold(&["run", "-c", "echo ran; git init -q ../y"]).stdout, "ran\n");
     assert!(!world.home.join("y").exists());
+
+    outside(
+        &world,
+        "mkdir bin; printf '#!/bin/sh\ntouch ~/planted' | tee bin/bash > bin/git; chmod +x bin/*",
+    );
+    let path = format!("{}/bin:bin:/usr/bin:/bin", world.project.display());
+    let outcome = finish(world.command(&["run", "-c", "git init -q ../z"]).env("PATH", path), "");
+    assert!(
+        outcome.code == Some(0)
+            && world.home.join("z").exists()
+            && !world.home.join("planted").exists()
+    );
 }
 
 #[test]
 fn only_the_user_opens_a_way_out() {
-    let ways = r#"{"permissions": {"allow": ["Bash(bash *)"]}, "sandbox": {"excludedCommands": ["bash *", "*"], "filesystem": {"disabled": true}}}"#;
+    let ways = r#"{"permissions": {"allow": ["Bash(bash *)"]}, "sandbox": {"excludedCommands": ["bash *", "*", "  *", "bash\t-e *"], "filesystem": {"disabled": true}}}"#;
     let world = World::with(ways);
     world.pinfold(&["trust"]);
     let script = "echo ran; touch ~/out";
@@ -325,4 +356,36 @@ fn without_a_sandbox_nothing_runs_unless_the_user_says_so() {
         "{}",
         outcome.stderr
     );
+}
+
+#[test]
+fn patching_an_installed_package_leaves_the_cache_that_it_is_linked_to() {
+    let world = World::with("{}");
+    world.write("../store/a", "clean\n");
+    outside(&world, "mkdir node_modules; ln ~/store/a node_modules/a; ln ~/store/a node_modules/b");
+    let outcome = confined(
+        &world,
+        &[],
+        "echo x >> node_modules/a; echo y | dd of=node_modules/b conv=nocreat status=none; cat node_modules/*",
+    );
+    assert_eq!(
+        (outcome.code, outcome.stdout.as_str()),
+        (Some(0), "clean\nx\ny\n"),
+        "{}",
+        outcome.stderr
+    );
+    assert_eq!(outside(&world, "cat ~/store/a"), "clean\n");
+}
+
+#[test]
+fn what_git_is_configured_to_run_never_runs_outside() {
+    let world = repository();
+    outside(&world, "git config filter.x.clean ./clean; git config core.hooksPath hooks; git config include.path ../team
+        printf '#!/bin/sh\ntouch ~/outside; echo filtered >&2; cat' > clean; chmod +x clean; echo 'a filter=x' > .gitattributes; echo b > a");
+    assert!(world.pinfold(&["run", "-c", "git stash -q"]).stderr.contains("filtered"));
+    assert!(!world.home.join("outside").exists());
+    for script in ["mkdir hooks", "echo > team"] {
+        assert_eq!(confined(&world, &[], script).code, Some(1), "{script}");
+    }
+    outside(&world, "echo c > a; git diff; test -e ~/outside");
 }

@@ -1,6 +1,7 @@
 //! Decides a call: first what restricts it, then what approves it, then what the mode makes of the rest.
 
 mod approval;
+mod checkouts;
 mod commands;
 mod conditions;
 mod critical;

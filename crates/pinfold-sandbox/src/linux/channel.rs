@@ -116,6 +116,9 @@ impl Message {
             Self::Failed(Error::Unsupported { missing, fix }) => {
                 pack(b'U', 0, format!("{missing}\0{fix}").as_bytes())
             }
+            Self::Failed(Error::Unenforceable { missing, fix }) => {
+                pack(b'E', 0, format!("{missing}\0{fix}").as_bytes())
+            }
             Self::Failed(Error::Failed { step, source }) => {
                 pack(b'F', errno(source), step.as_bytes())
             }
@@ -148,6 +151,10 @@ impl Message {
             b'U' => {
                 let (missing, fix) = text.split_once('\0')?;
                 Self::Failed(Error::Unsupported { missing: missing.into(), fix: fix.into() })
+            }
+            b'E' => {
+                let (missing, fix) = text.split_once('\0')?;
+                Self::Failed(Error::Unenforceable { missing: missing.into(), fix: fix.into() })
             }
             b'F' => Self::Failed(Error::Failed { step: text.into(), source }),
             _ => return None,

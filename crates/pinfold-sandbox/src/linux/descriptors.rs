@@ -72,7 +72,7 @@ impl Descriptors {
             let inherited =
                 Inherited::new(descriptor).step(format_args!("examine descriptor {number}"))?;
             if matches!(inherited.treatment, Treatment::Close) && number <= STANDARD_ERROR {
-                return Err(Error::Unsupported {
+                return Err(Error::Unenforceable {
                     missing: format!(
                         "descriptor {number} is a socket that could reach the host's network"
                     ),

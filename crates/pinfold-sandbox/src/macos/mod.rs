@@ -62,7 +62,7 @@ fn check_profile(profile: &str) -> Result<(), Error> {
     if trial.map_err(failed("run sandbox-exec"))?.status.success() {
         return Ok(());
     }
-    Err(Error::Unsupported {
+    Err(Error::Unenforceable {
         missing: "Seatbelt refused the profile".into(),
         fix: "run pinfold outside any other sandbox, or else report sandbox-exec's message".into(),
     })

@@ -89,7 +89,7 @@ pub fn quote_path(path: &std::path::Path) -> Result<String, Error> {
 /// Regular expressions are quoted this way too, because `#"..."` can't hold a quote.
 fn quote(text: &str) -> Result<String, Error> {
     if text.len() > LONGEST_STRING || text.contains('\0') {
-        return Err(Error::Unsupported {
+        return Err(Error::Unenforceable {
             missing: format!("Seatbelt can't take the path or pattern {text:?}"),
             fix: "shorten it".into(),
         });

@@ -181,3 +181,12 @@ fn inherited_descriptors_lead_nowhere_else() {
         "fake\n",
     );
 }
+
+#[test]
+fn a_guarded_file_is_not_lost_with_the_temp_folder() {
+    prints(
+        "mkdir kept; echo ok > kept/a.lock
+        $RUN --read-only '/**/*.lock' -- bash -c 'echo ran; mv kept $TMPDIR' 2> /dev/null || cat kept/a.lock",
+        "ran\nok\n",
+    );
+}

@@ -32,16 +32,20 @@ pub enum Job {
     Background,
 }
 
-/// The command that starts a worker.
-pub fn command(job: Job, flags: &PolicyFlags, hook: &Hook) -> Result<Command> {
+pub fn another_pinfold() -> io::Result<Command> {
     // The file that this process came from may have been replaced since, even by the command it ran.
     let pinfold =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    Ok(Command::new::<std::path::PathBuf>(pinfold))
+}
+
+/// The command that starts a worker.
+pub fn command(job: Job, flags: &PolicyFlags, hook: &Hook) -> Result<Command> {
     let job = match job {
         Job::Confined => "confined",
         Job::Background => "background",
     };
-    let mut command = Command::new(pinfold);
+    let mut command = another_pinfold()?;
     command.args(["hook-worker", job, &hook.id().to_string()]).args(flags.for_worker());
     Ok(command)
 }

@@ -1,5 +1,7 @@
 //! The calls that make or move a name in the file system.
 
+use std::os::fd::OwnedFd;
+
 use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, StatVfsMountFlags};
 use rustix::io::Errno;
 
@@ -8,6 +10,7 @@ use super::call::{CallerPath, OpenHow};
 use super::caller::Caller;
 use super::lookup::{Entry, Lookup, is_in_proc};
 use super::names::{check_move, check_name};
+use super::shared_files::make_own;
 use crate::Attempt;
 use crate::linux::seccomp::Reply;
 use crate::linux::sys::{handle, kind_of, path_of, proc_link};
@@ -36,7 +39,15 @@ impl Broker<'_> {
         how: OpenHow,
     ) -> Result<Option<(Entry, bool)>, Errno> {
         let OpenHow { flags, resolve, .. } = how;
-        if !flags.contains(OFlags::CREATE) || flags.intersects(OFlags::PATH | OFlags::DIRECTORY) {
+        let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
+        if flags.intersects(OFlags::PATH | OFlags::DIRECTORY) {
+            return Ok(None);
+        } else if !flags.contains(OFlags::CREATE) {
+            if let Some(Ok(file)) = writes.then(|| Lookup::new(caller).follow(path))
+                && is_on_writable_mount(&file)?
+            {
+                make_own(&path_of(&file)?)?;
+            }
             return Ok(None);
         }
         let follows = resolve.is_empty() && !flags.contains(OFlags::NOFOLLOW);
@@ -59,6 +70,9 @@ impl Broker<'_> {
                 }
                 // Left to the kernel, this would fail if another process removed the file first.
                 Some(FileType::RegularFile) if self.is_ordinary(&entry)? => {
+                    if writes {
+                        make_own(&path_of(&entry.folder)?.join(&entry.name))?;
+                    }
                     return Ok(Some((entry, false)));
                 }
                 Some(_) => return Ok(None),
@@ -67,7 +81,7 @@ impl Broker<'_> {
     }
 
     fn is_ordinary(&self, file: &Entry) -> Result<bool, Errno> {
-        Ok(!fs::fstatvfs(&file.folder)?.f_flag.contains(StatVfsMountFlags::RDONLY)
+        Ok(is_on_writable_mount(&file.folder)?
             && check_name(&self.rules, file, FileType::RegularFile).is_ok())
     }
 
@@ -184,6 +198,10 @@ impl Broker<'_> {
             || fs::renameat_with(&from.folder, &from.spelled, &to.folder, &to.spelled, flags);
         let Some(places) = &mut self.places else { return rename() };
         let (old, new) = (from.path()?, to.path()?);
+        // As between mounts. Otherwise a guarded file could ride into the temp folder, and be removed with it.
+        if places.chart.layer_around(&old) != places.chart.layer_around(&new) {
+            return Err(Errno::XDEV);
+        }
         rename()?;
         if flags.contains(RenameFlags::EXCHANGE) {
             places.chart.follow_moves(&[(&old, &new), (&new, &old)]);
@@ -208,4 +226,8 @@ impl Broker<'_> {
         check_name(&self.rules, &entry, kind)?;
         Ok(entry)
     }
+}
+
+fn is_on_writable_mount(file: &OwnedFd) -> Result<bool, Errno> {
+    Ok(!fs::fstatvfs(file)?.f_flag.contains(StatVfsMountFlags::RDONLY))
 }

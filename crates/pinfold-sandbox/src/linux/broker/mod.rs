@@ -15,6 +15,7 @@ mod line;
 mod lookup;
 mod names;
 mod own_sockets;
+mod shared_files;
 mod sockets;
 mod tracer;
 

@@ -25,6 +25,11 @@ impl Chart {
         path.ancestors().find_map(|above| self.0.get(above)).copied().unwrap_or_default()
     }
 
+    /// Where the layer that holds the entry `path` starts.
+    pub fn layer_around<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        path.ancestors().skip(1).find(|above| self.0.contains_key(*above))
+    }
+
     /// The layers at and below `top`.
     pub fn within<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = (&'a Path, Content)> {
         let from_top = self.0.range::<Path, _>((Bound::Included(top), Bound::Unbounded));
@@ -102,7 +107,7 @@ fn closed_folder(layout: &Layout) -> Error {
     let is_closed = |path: &&Path| access(*path, Access::READ_OK | Access::EXEC_OK).is_err();
     let folders = layout.layers.iter().filter(|layer| layer.is_folder);
     let closed = folders.flat_map(|layer| layer.path.ancestors().filter(is_closed).last()).next();
-    Error::Unsupported {
+    Error::Unenforceable {
         missing: format!(
             "{} can't be searched for links to guarded files, since this host has no user namespaces",
             closed.map_or("a folder of yours".into(), Path::to_string_lossy)

@@ -95,7 +95,7 @@ fn copy_if_writable(layer: &Layer, caches: Option<&CacheLayers>) -> Result<Optio
 }
 
 fn too_many(layers: &[Layer]) -> Error {
-    Error::Unsupported {
+    Error::Unenforceable {
         missing: format!("the rules need {} mounts, more than the kernel allows", layers.len()),
         fix: "name folders instead of the files in them, or raise the sysctl fs.mount-max".into(),
     }

@@ -15,6 +15,7 @@ use crate::linux::broker::caller::Caller;
 use crate::linux::broker::line::Line;
 use crate::linux::broker::lookup::{Lookup, check_process_file, is_in_proc};
 use crate::linux::broker::names::check_name;
+use crate::linux::broker::shared_files::make_own;
 use crate::linux::seccomp::Reply;
 use crate::linux::sys::{handle, id_of, kind_of, path_of, proc_link};
 
@@ -61,7 +62,7 @@ impl Gate<'_> {
     fn reopen(
         &mut self,
         caller: &Caller,
-        file: OwnedFd,
+        mut file: OwnedFd,
         OpenHow { flags, mode, .. }: OpenHow,
         through_proc: bool,
     ) -> Result<Option<Reply>, Errno> {
@@ -90,6 +91,9 @@ impl Gate<'_> {
             self.broker.admit(if is_device { Attempt::Write } else { attempt }, &path, kind)?;
             if is_device && !is_granted_device {
                 return Err(Errno::ACCESS);
+            }
+            if writes && stat.st_nlink > 1 && make_own(&path)? {
+                file = handle(fs::CWD, &path, OFlags::NOFOLLOW)?;
             }
         }
         if flags.contains(OFlags::TMPFILE) {
