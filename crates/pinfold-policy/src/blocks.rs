@@ -103,9 +103,9 @@ impl Policy {
             std::env::split_paths(programs).chain([home.join(".local/bin")]).any(|folder| {
                 folder.is_absolute() && (folder.starts_with(path) || path.parent() == Some(&folder))
             });
-        let is_safe = !(is_broad(path) || (writes && holds_programs))
-            && !value.contains(['*', '?', '[', '\\'])
-            && redact(&value) == value;
+        let is_too_wide =
+            is_broad(path) || (writes && holds_programs) || value.contains(['*', '?', '[', '\\']);
+        let is_safe = !is_too_wide && redact(&value) == value;
         is_safe.then(|| Grant { key, value, needs_user_scope: fence.is_some() })
     }
 
