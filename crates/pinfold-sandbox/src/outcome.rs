@@ -9,7 +9,7 @@ use crate::Exit;
 pub struct Outcome {
     /// How the command ended.
     pub exit: Exit,
-    /// The first refusals, each once. Refused reads and removals are here only under `Plan::reports_all`.
+    /// The first refusals, each once. Refused reads and removals are sure to be here only under `Plan::reports_all`.
     pub blocks: Vec<Block>,
 }
 
