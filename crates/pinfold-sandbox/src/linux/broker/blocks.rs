@@ -46,8 +46,7 @@ impl Broker<'_> {
             let Some((folder, name)) = path.parent().zip(path.file_name()) else { continue };
             let is_folder =
                 kind == Some(FileType::Directory) || matches!(call, Call::MakeFolder { .. });
-            let guard =
-                self.rules.guard(&self.rules.step(&self.rules.at_folder(folder), name, is_folder));
+            let guard = self.names.guard(folder, name, is_folder);
             let is_stored = matches!(
                 kind,
                 Some(FileType::RegularFile | FileType::Directory | FileType::Symlink)

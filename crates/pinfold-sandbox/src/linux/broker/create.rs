@@ -61,7 +61,7 @@ impl Broker<'_> {
             match entry.kind()? {
                 _ if entry.spelled != entry.name => return Err(Errno::ISDIR),
                 None => {
-                    check_name(&self.rules, &entry, FileType::RegularFile)?;
+                    check_name(&self.names, &entry, FileType::RegularFile)?;
                     return Ok(Some((entry, true)));
                 }
                 Some(_) if flags.contains(OFlags::EXCL) => return Err(Errno::EXIST),
@@ -82,7 +82,7 @@ impl Broker<'_> {
 
     fn is_ordinary(&self, file: &Entry) -> Result<bool, Errno> {
         Ok(is_on_writable_mount(&file.folder)?
-            && check_name(&self.rules, file, FileType::RegularFile).is_ok())
+            && check_name(&self.names, file, FileType::RegularFile).is_ok())
     }
 
     pub(super) fn open_for(
@@ -190,9 +190,9 @@ impl Broker<'_> {
             return Ok(());
         }
         self.admit_entry(&to, kind)?;
-        check_move(&self.rules, self.unsearched, &from, &to, kind)?;
+        check_move(&self.names, self.unsearched, &from, &to, kind)?;
         if flags.contains(RenameFlags::EXCHANGE) {
-            check_move(&self.rules, self.unsearched, &to, &from, to.kind()?.ok_or(Errno::NOENT)?)?;
+            check_move(&self.names, self.unsearched, &to, &from, to.kind()?.ok_or(Errno::NOENT)?)?;
         }
         let rename =
             || fs::renameat_with(&from.folder, &from.spelled, &to.folder, &to.spelled, flags);
@@ -223,7 +223,7 @@ impl Broker<'_> {
             return Err(Errno::EXIST);
         }
         self.admit_entry(&entry, kind)?;
-        check_name(&self.rules, &entry, kind)?;
+        check_name(&self.names, &entry, kind)?;
         Ok(entry)
     }
 }

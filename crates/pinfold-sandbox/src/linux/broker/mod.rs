@@ -41,7 +41,7 @@ use crate::Block;
 
 pub struct Broker<'a> {
     line: Arc<Line>,
-    rules: Rules<'a>,
+    names: names::Names<'a>,
     unsearched: &'a [PathBuf],
     /// The Unix sockets bound in the sandbox, on kernels where Landlock doesn't know them.
     own_sockets: Option<OwnSockets>,
@@ -92,7 +92,7 @@ impl<'a> Broker<'a> {
         let own_sockets = (!features.scoped_unix_sockets).then(OwnSockets::default);
         Self {
             line: Arc::new(line),
-            rules,
+            names: names::Names::new(rules),
             unsearched,
             own_sockets,
             sockets,

@@ -1,35 +1,69 @@
 //! Decides whether a name may be made or moved. Every refusal of the broker's comes from here.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use super::lookup::Entry;
-use crate::linux::rules::{Position, Rules};
+use crate::linux::rules::{Guard, Position, Rules};
 use crate::linux::sys::{Lister, path_of};
 
 const REFUSED: Errno = Errno::ACCESS;
 /// Bounds the recursion. A deeper tree whose meaning would change isn't moved.
 const DEEPEST: usize = 256;
 
+/// The rules, with their position in the folders that were used lately. Finding one steps every pattern from the root.
+pub struct Names<'a> {
+    pub rules: Rules<'a>,
+    recent: RefCell<HashMap<PathBuf, Rc<Position>>>,
+}
+
+impl<'a> Names<'a> {
+    const MOST_FOLDERS: usize = 1024;
+
+    pub fn new(rules: Rules<'a>) -> Self {
+        Self { rules, recent: RefCell::default() }
+    }
+
+    pub fn at_folder(&self, path: &Path) -> Rc<Position> {
+        let mut recent = self.recent.borrow_mut();
+        if let Some(known) = recent.get(path) {
+            return Rc::clone(known);
+        }
+        if recent.len() == Self::MOST_FOLDERS {
+            recent.clear();
+        }
+        Rc::clone(recent.entry(path.to_owned()).or_insert(self.rules.at_folder(path).into()))
+    }
+
+    /// The strictest guard on the entry `name` of `folder`.
+    pub fn guard(&self, folder: &Path, name: &OsStr, is_folder: bool) -> Option<Guard> {
+        self.rules.guard(&self.rules.step(&self.at_folder(folder), name, is_folder))
+    }
+}
+
 /// Fails unless something of this kind may be at `entry`.
-pub fn check_name(rules: &Rules, entry: &Entry, kind: FileType) -> Result<(), Errno> {
-    unguarded(rules, &position_of(rules, entry)?, &entry.name, kind).map(drop)
+pub fn check_name(names: &Names, entry: &Entry, kind: FileType) -> Result<(), Errno> {
+    unguarded(&names.rules, &*position_of(names, entry)?, &entry.name, kind).map(drop)
 }
 
 /// Fails if moving `from`, which is of this kind, takes anything out of or into a guarded place.
 pub fn check_move(
-    rules: &Rules,
+    names: &Names,
     unsearched: &[PathBuf],
     from: &Entry,
     to: &Entry,
     kind: FileType,
 ) -> Result<(), Errno> {
-    let before = unguarded(rules, &position_of(rules, from)?, &from.name, kind)?;
-    let after = unguarded(rules, &position_of(rules, to)?, &to.name, kind)?;
+    let rules = &names.rules;
+    let before = unguarded(rules, &*position_of(names, from)?, &from.name, kind)?;
+    let after = unguarded(rules, &*position_of(names, to)?, &to.name, kind)?;
     if !kind.is_dir() {
         return Ok(());
     }
@@ -47,9 +81,9 @@ pub fn check_move(
     check.folder(from.folder.as_fd(), &from.name, &before, &after, DEEPEST)
 }
 
-fn position_of(rules: &Rules, entry: &Entry) -> Result<Position, Errno> {
+fn position_of(names: &Names, entry: &Entry) -> Result<Rc<Position>, Errno> {
     let path = path_of(&entry.folder)?;
-    if path.is_absolute() { Ok(rules.at_folder(&path)) } else { Err(Errno::NOTDIR) }
+    if path.is_absolute() { Ok(names.at_folder(&path)) } else { Err(Errno::NOTDIR) }
 }
 
 fn unguarded(

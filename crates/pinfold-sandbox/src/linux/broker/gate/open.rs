@@ -41,7 +41,7 @@ impl Gate<'_> {
                 _ if entry.spelled != entry.name => return Err(Errno::ISDIR),
                 None => {
                     self.broker.admit_entry(&entry, FileType::RegularFile)?;
-                    check_name(&self.broker.rules, &entry, FileType::RegularFile)?;
+                    check_name(&self.broker.names, &entry, FileType::RegularFile)?;
                     return self.broker.open_for(caller, &entry, how, true).map(Some);
                 }
                 Some(_) if flags.contains(OFlags::EXCL) => return Err(Errno::EXIST),

@@ -87,10 +87,7 @@ impl Broker<'_> {
         let content = places.chart.content(path);
         let guard = match (content, path.parent().zip(path.file_name())) {
             (Content::Devices | Content::Processes, _) | (_, None) => None,
-            (_, Some((folder, name))) => {
-                let folder = self.rules.at_folder(folder);
-                self.rules.guard(&self.rules.step(&folder, name, kind.is_dir()))
-            }
+            (_, Some((folder, name))) => self.names.guard(folder, name, kind.is_dir()),
         };
         match (attempt, content, guard) {
             (_, Content::Hidden, _) | (_, _, Some(Guard::Hidden)) => Err(Errno::ACCESS),
