@@ -46,6 +46,11 @@ impl FromIterator<(PathPattern, Effect)> for PathSet {
 }
 
 impl PathSet {
+    /// Covers each of these paths, with all that is below it.
+    pub fn exactly(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        paths.into_iter().map(|path| (PathPattern::exact(path.as_ref()), Effect::Cover)).collect()
+    }
+
     /// Adds an entry after the others.
     pub fn push(&mut self, pattern: PathPattern, effect: Effect) {
         self.entries.push((pattern, effect));

@@ -44,7 +44,7 @@ impl Policy {
             .or_else(|| credential.iter().find_map(|rules| rules.covering(path, true)).cloned());
         let listed = covering(&self.sandbox.hidden)
             .or_else(|| covering(&self.sandbox.read_only).filter(|_| writes));
-        let is_working = self.directories.all.iter().any(|folder| path.starts_with(folder));
+        let is_working = self.directories.hold(path);
         let (why, grant) = match (rule, listed, protected::name_in(path).filter(|_| writes)) {
             _ if path.starts_with(&self.places.state) => ("it is pinfold's own".to_owned(), None),
             (Some(rule), ..) | (_, Some(rule), _) => (format!("it is denied by {rule}"), None),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pinfold_shell::normalise;
+use serde::de::DeserializeOwned;
 
 use crate::LoadError;
 use crate::files::{self, Files, Kind};
@@ -118,6 +119,12 @@ impl Places {
     /// The folder that trust is recorded for: the main checkout, or else where the session starts.
     pub fn workspace(&self) -> &Path {
         self.repository.as_ref().map_or(&self.directory, |repository| &repository.main_root)
+    }
+
+    /// The part of Claude Code's record that `T` describes, if it can be read.
+    pub(crate) fn read_client_record<T: DeserializeOwned>(&self, files: &dyn Files) -> Option<T> {
+        let text = files.read(&self.client_record).ok()?;
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
     }
 
     /// `text` as an absolute path, where it may start with `~` or be relative to the starting folder.

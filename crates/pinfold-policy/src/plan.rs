@@ -112,7 +112,7 @@ impl Policy {
     }
 
     fn hidden(&self, outer_git: Option<&PathBuf>, own_caches: Option<PathBuf>) -> Vec<PathSet> {
-        let mut hidden = vec![exactly([self.places.state.clone()])];
+        let mut hidden = vec![PathSet::exactly([self.places.state.clone()])];
         hidden.extend(self.read_fence.is_some().then(|| self.outside_read_fence(outer_git)));
         if let Some(caches) = own_caches {
             hidden.iter_mut().for_each(|set| set.push(PathPattern::exact(&caches), Effect::Reopen));
@@ -135,9 +135,9 @@ impl Policy {
             .cloned();
         let start_up = protected::START_UP_FILES.iter().map(|name| places.home.join(name));
         if self.opens_files() {
-            return [exactly(own)].into_iter().chain(sets(&self.deny.edits)).collect();
+            return [PathSet::exactly(own)].into_iter().chain(sets(&self.deny.edits)).collect();
         }
-        let mut read_only = vec![exactly(own.chain(start_up))];
+        let mut read_only = vec![PathSet::exactly(own.chain(start_up))];
         read_only.extend(sets(&self.sandbox.read_only));
         for root in roots.iter().map(|root| places.real(&*self.files, root).0) {
             let is_working = |folder: &PathBuf| *folder == root;
@@ -152,7 +152,7 @@ impl Policy {
             .repository
             .iter()
             .flat_map(|repository| repository.loaded_paths(&*self.files, &places.home));
-        read_only.push(exactly(loaded.filter(|path| !places.directory.starts_with(path))));
+        read_only.push(PathSet::exactly(loaded.filter(|path| !places.directory.starts_with(path))));
         read_only.extend(sets(&self.deny.edits));
         read_only
     }
@@ -181,8 +181,7 @@ impl Policy {
 
     fn outside_read_fence(&self, shared_git: Option<&PathBuf>) -> PathSet {
         let personal = PERSONAL_FOLDERS.iter().map(Path::new).chain([self.places.home.as_path()]);
-        let mut set: PathSet =
-            personal.map(|folder| (PathPattern::exact(folder), Effect::Cover)).collect();
+        let mut set = PathSet::exactly(personal);
         let own_writable = self
             .sandbox
             .writable
@@ -202,8 +201,4 @@ impl Policy {
 
 fn sets<'a>(rules: impl IntoIterator<Item = &'a PathRules>) -> impl Iterator<Item = PathSet> {
     rules.into_iter().map(|rules| rules.set.clone())
-}
-
-fn exactly(paths: impl IntoIterator<Item = PathBuf>) -> PathSet {
-    paths.into_iter().map(|path| (PathPattern::exact(&path), Effect::Cover)).collect()
 }

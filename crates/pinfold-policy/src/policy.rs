@@ -62,6 +62,12 @@ pub(crate) struct Directories {
     pub written: Vec<(PathBuf, bool)>,
 }
 
+impl Directories {
+    pub fn hold(&self, real: &std::path::Path) -> bool {
+        self.all.iter().any(|folder| real.starts_with(folder))
+    }
+}
+
 /// Decides tool calls, and plans their sandbox.
 pub struct Policy {
     pub(crate) files: Arc<dyn Files>,

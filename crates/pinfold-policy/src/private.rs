@@ -54,9 +54,7 @@ impl PrivateText {
     /// Each private string, in lower case, with where it is from.
     pub fn strings(&self, files: &dyn Files, places: &Places) -> Vec<&(String, Rule)> {
         let account = self.account.get_or_init(|| {
-            let text = files.read(&places.client_record).ok()?;
-            let record: ClientRecord =
-                serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+            let record: ClientRecord = places.read_client_record(files)?;
             let origin = Origin::whole(&places.client_record.to_string_lossy());
             let address = record.oauth_account.email_address.to_lowercase();
             Some((address, Cited::new("the account's e-mail address", origin)))

@@ -151,11 +151,10 @@ impl Guarded {
     pub fn of(policy: &Policy) -> Self {
         let (places, root) = (&policy.places, Path::new("/"));
         let own = policy.settings_files.iter().chain([&places.state, &places.client_record]);
-        let own = own.map(|path| (PathPattern::exact(path), Effect::Cover));
         let settings =
             [(PathPattern::under(root, "**/.claude/settings*.json", Case::Ignore), Effect::Cover)];
         Self {
-            own: PathRules::of(own.collect(), &settings_guard()),
+            own: PathRules::of(PathSet::exactly(own), &settings_guard()),
             settings: PathRules::of(settings.into_iter().collect(), &settings_guard()),
             protected: PathRules::of(
                 below(root),

@@ -57,11 +57,7 @@ impl Store {
 
 /// Whether the person has accepted Claude Code's trust dialog for exactly this folder.
 pub fn by_client(files: &dyn Files, places: &Places, folder: &Path) -> bool {
-    let record = files.read(&places.client_record).ok();
-    let record = record.and_then(|text| {
-        serde_json::from_str::<ClientRecord>(text.trim_start_matches('\u{feff}')).ok()
-    });
-    record.is_some_and(|record| {
+    places.read_client_record::<ClientRecord>(files).is_some_and(|record| {
         record.projects.get(folder).is_some_and(|project| project.has_trust_dialog_accepted)
     })
 }

@@ -228,8 +228,7 @@ impl Line<'_> {
 
 impl Policy {
     fn is_trusted_place(&self, path: &Path) -> bool {
-        self.directories.all.iter().any(|folder| path.starts_with(folder))
-            || self.places.is_temporary(path)
+        self.directories.hold(path) || self.places.is_temporary(path)
     }
 
     /// What is at stake in a change to a file.

@@ -1,5 +1,7 @@
 //! What a shell call needs of the sandbox, and whether it runs in it at all.
 
+use std::path::Path;
+
 use pinfold_shell::table::Nature;
 use pinfold_shell::{Access, Run};
 
@@ -30,24 +32,18 @@ impl Judge<'_> {
 
     pub(super) fn note_needs(&mut self, runs: &[Run]) {
         self.needs.runs_tools = runs.iter().any(|run| run.nature > Nature::Edit);
-        let root = self.policy.places.repository.as_ref().map(|repository| &repository.root);
-        let is_own_git = |run: &&Run| {
-            run.reading.program == "git"
-                && run
-                    .directory
-                    .as_ref()
-                    .zip(root)
-                    .is_some_and(|(folder, root)| folder.starts_with(root))
-                && !self.is_other_repository(run.directory.as_deref())
-        };
-        let checkouts = runs.iter().filter(is_own_git).flat_map(|run| {
-            let places = root.zip(run.directory.as_deref());
-            steps(run).into_iter().filter_map(move |queries| {
-                let (root, directory) =
-                    places.map(|(root, folder)| (root.clone(), folder.to_owned()))?;
-                Some(Checkout { command: subject(run), root, directory, queries })
-            })
-        });
-        self.needs.checkouts = checkouts.collect();
+        let Some(repository) = &self.policy.places.repository else { return };
+        for run in runs.iter().filter(|run| run.reading.program == "git") {
+            let is_own = |folder: &&Path| {
+                folder.starts_with(&repository.root) && !self.is_other_repository(Some(folder))
+            };
+            let Some(directory) = run.directory.as_deref().filter(is_own) else { continue };
+            self.needs.checkouts.extend(steps(run).into_iter().map(|queries| Checkout {
+                command: subject(run),
+                root: repository.root.clone(),
+                directory: directory.to_owned(),
+                queries,
+            }));
+        }
     }
 }

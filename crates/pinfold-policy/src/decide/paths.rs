@@ -192,7 +192,7 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn is_inside(&self, real: &Path) -> bool {
-        self.policy.directories.all.iter().any(|folder| real.starts_with(folder))
+        self.policy.directories.hold(real)
     }
 
     /// The allow rule for a path. It must cover a link and its target alike.

@@ -61,6 +61,10 @@ pub fn path_of(file: impl AsFd) -> Result<PathBuf, Errno> {
     read_link(fs::CWD, proc_link(&file))
 }
 
+pub fn is_on_read_only_mount(file: impl AsFd) -> Result<bool, Errno> {
+    Ok(fs::fstatvfs(file)?.f_flag.contains(fs::StatVfsMountFlags::RDONLY))
+}
+
 pub fn lstat(folder: impl AsFd, path: impl Arg) -> Result<Stat, Errno> {
     fs::statat(folder, path, AtFlags::SYMLINK_NOFOLLOW)
 }

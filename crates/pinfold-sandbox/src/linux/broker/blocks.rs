@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use rustix::fs::{self, FileType, OFlags, StatVfsMountFlags};
+use rustix::fs::{self, FileType, OFlags};
 use rustix::io::Errno;
 
 use super::Broker;
@@ -13,7 +13,7 @@ use super::caller::Caller;
 use super::lookup::Lookup;
 use crate::linux::rules::Guard;
 use crate::linux::seccomp::Reply;
-use crate::linux::sys::{kind_of, path_of};
+use crate::linux::sys::{is_on_read_only_mount, kind_of, path_of};
 use crate::{Attempt, Block};
 
 pub const MOST_BLOCKS: usize = 200;
@@ -73,16 +73,20 @@ fn locate(
     path: &CallerPath,
     follows: bool,
 ) -> Result<(PathBuf, Option<FileType>, bool), Errno> {
-    let is_read_only =
-        |file| Ok::<_, Errno>(fs::fstatvfs(file)?.f_flag.contains(StatVfsMountFlags::RDONLY));
     if let Some(Ok(file)) = follows.then(|| Lookup::new(caller).follow(path)) {
-        return Ok((path_of(&file)?, Some(kind_of(&fs::fstat(&file)?)), is_read_only(file)?));
+        return Ok((
+            path_of(&file)?,
+            Some(kind_of(&fs::fstat(&file)?)),
+            is_on_read_only_mount(file)?,
+        ));
     }
     let entry = Lookup::new(caller).entry(path).and_then(|entry| Ok((entry.kind()?, entry)));
     match entry {
-        Ok((kind, entry)) => {
-            Ok((path_of(&entry.folder)?.join(entry.name), kind, is_read_only(entry.folder)?))
-        }
+        Ok((kind, entry)) => Ok((
+            path_of(&entry.folder)?.join(entry.name),
+            kind,
+            is_on_read_only_mount(entry.folder)?,
+        )),
         // A hidden folder on the way can't be entered.
         Err(Errno::ACCESS) => {
             let whole = path_of(caller.handle(path.start)?)?.join(OsStr::from_bytes(&path.text));

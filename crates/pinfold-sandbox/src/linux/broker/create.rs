@@ -1,8 +1,6 @@
 //! The calls that make or move a name in the file system.
 
-use std::os::fd::OwnedFd;
-
-use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, StatVfsMountFlags};
+use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::Broker;
@@ -13,7 +11,7 @@ use super::names::{check_move, check_name};
 use super::shared_files::make_own;
 use crate::Attempt;
 use crate::linux::seccomp::Reply;
-use crate::linux::sys::{handle, kind_of, path_of, proc_link};
+use crate::linux::sys::{handle, is_on_read_only_mount, kind_of, path_of, proc_link};
 
 impl Broker<'_> {
     pub(super) fn open(
@@ -44,7 +42,7 @@ impl Broker<'_> {
             return Ok(None);
         } else if !flags.contains(OFlags::CREATE) {
             if let Some(Ok(file)) = writes.then(|| Lookup::new(caller).follow(path))
-                && is_on_writable_mount(&file)?
+                && !is_on_read_only_mount(&file)?
             {
                 make_own(&path_of(&file)?)?;
             }
@@ -81,7 +79,7 @@ impl Broker<'_> {
     }
 
     fn is_ordinary(&self, file: &Entry) -> Result<bool, Errno> {
-        Ok(is_on_writable_mount(&file.folder)?
+        Ok(!is_on_read_only_mount(&file.folder)?
             && check_name(&self.names, file, FileType::RegularFile).is_ok())
     }
 
@@ -226,8 +224,4 @@ impl Broker<'_> {
         check_name(&self.names, &entry, kind)?;
         Ok(entry)
     }
-}
-
-fn is_on_writable_mount(file: &OwnedFd) -> Result<bool, Errno> {
-    Ok(!fs::fstatvfs(file)?.f_flag.contains(StatVfsMountFlags::RDONLY))
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use pinfold_glob::{Effect, PathPattern, PathSet};
+use pinfold_glob::PathSet;
 use rustix::fs::FileType;
 
 use super::anchors::Anchors;
@@ -47,7 +47,7 @@ pub fn extend<'a>(mut rules: Rules<'a>, rounds: &[Vec<PathBuf>], anchors: &Ancho
         all.append(std::mem::replace(&mut rules, next));
     }
     all.append(rules);
-    all.push(Guard::ReadOnly, exactly(&targets.pinned));
+    all.push(Guard::ReadOnly, PathSet::exactly(&targets.pinned));
     all
 }
 
@@ -96,12 +96,8 @@ impl Targets {
                 }
             }
         }
-        next.push(Guard::Hidden, exactly(&hidden));
-        next.push(Guard::ReadOnly, exactly(&read_only));
+        next.push(Guard::Hidden, PathSet::exactly(&hidden));
+        next.push(Guard::ReadOnly, PathSet::exactly(&read_only));
         next
     }
-}
-
-fn exactly(paths: &BTreeSet<PathBuf>) -> PathSet {
-    paths.iter().map(|path| (PathPattern::exact(path), Effect::Cover)).collect()
 }
