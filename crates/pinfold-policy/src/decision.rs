@@ -45,6 +45,8 @@ pub struct Decision {
 pub struct Needs {
     /// It was judged as confined, and has to run so.
     pub is_confined: bool,
+    /// It leaves the sandbox because `excludedCommands` names it.
+    pub is_excluded: bool,
     /// The paths that it is known to use.
     pub paths: Vec<PathBuf>,
     /// It runs more than plain file commands, so it may use caches and save git's configuration.

@@ -145,9 +145,7 @@ fn run_unconfined(approved: &Approved, judge: &Judge) -> Result<u8> {
     let (mut command, start) = (Command::new(program), Instant::now());
     command.args(arguments);
     // An entry names a program, and a confined command mustn't get to supply it.
-    if judge.confinement == Confinement::Confined
-        && !approved.call.tool_input.contains_key("dangerouslyDisableSandbox")
-    {
+    if approved.needs.is_excluded {
         command.env("PATH", path_outside(&judge.policy.plan(&approved.needs))?);
     }
     // With nothing to do afterwards, the command takes this process's place, and so its signals.

@@ -389,3 +389,17 @@ fn what_git_is_configured_to_run_never_runs_outside() {
     }
     outside(&world, "echo c > a; git diff; test -e ~/outside");
 }
+
+#[test]
+fn an_ignored_flag_does_not_let_an_excluded_call_run_a_planted_program() {
+    let world = with_user_settings(
+        r#"{"permissions": {"allow": ["Bash(git init *)"]},
+        "sandbox": {"excludedCommands": ["git *"], "allowUnsandboxedCommands": false}}"#,
+    );
+    outside(&world, "mkdir bin; printf '#!/bin/sh\ntouch ~/planted' > bin/git; chmod +x bin/git");
+    let path = format!("{}/bin:/usr/bin:/bin", world.project.display());
+    let mut command =
+        world.command(&["run", "--dangerously-disable-sandbox", "-c", "git init -q ../x"]);
+    assert_eq!(finish(command.env("PATH", path), "").code, Some(0));
+    assert!(world.home.join("x/.git").exists() && !world.home.join("planted").exists());
+}

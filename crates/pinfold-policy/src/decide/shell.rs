@@ -13,7 +13,8 @@ impl Judge<'_> {
         if let Some(limit) = effects.limit {
             return self.invalid(format!("the command is past a limit: {limit}"));
         }
-        self.is_confined = self.is_confined && !self.is_excluded(&effects.runs);
+        self.needs.is_excluded = self.is_confined && self.is_excluded(&effects.runs);
+        self.is_confined &= !self.needs.is_excluded;
         self.cmdlets.append(&mut effects.cmdlets);
         self.restrict_cmdlets();
         self.restrict_commands(line, &effects.runs);
